@@ -1,0 +1,33 @@
+"""The one error that bad input raises, and the phrases its messages share."""
+
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message gives the cause, the place and the remedy."""
+
+
+def flag(option: str) -> str:
+    """An option as both kinds of user know it."""
+    return f"--{option.replace('_', '-')} ({option}= in Python)"
+
+
+def quoted(value: object, width: int = 60) -> str:
+    """A user's value for a message: short, and with control characters spelled out."""
+    text = str(value)
+    return repr(text if len(text) <= width else text[: width - 1] + "…")
+
+
+def listing(values: Iterable[object], most: int = 10) -> str:
+    items = list(values)
+    shown = ", ".join(map(quoted, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def suggestion(name: object, known: Iterable[str]) -> str:
+    """' Did you mean …?' for the nearest known name, or nothing when none is near."""
+    from difflib import get_close_matches
+
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
+    return f" Did you mean {quoted(by_folded[nearest[0]])}?" if nearest else ""

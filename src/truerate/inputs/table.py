@@ -1,0 +1,38 @@
+"""What a reader is asked for, and what it hands back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from truerate.results.notes import Note
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# number: a float column with null for a gap; any other cell is an error.
+# label: text exactly as written, null only where the cell is empty; a typed source keeps its own type.
+# date: a date, a time stamp or a number that orders rows.
+# auto: numbers, dates, booleans or labels, whichever the whole column is.
+Role = Literal["number", "label", "date", "auto"]
+
+
+@dataclass(frozen=True)
+class Request:
+    # The columns that the user named. They locate the header, and keep the user's spelling in the result.
+    columns: Mapping[str, Role]
+    # Whether to bring all other columns too, as "auto".
+    others: bool = False
+    # A row with nothing in these columns will be skipped, so its other cells may hold anything.
+    outcomes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """All the rows of a source, or one batch of them."""
+
+    frame: "pl.DataFrame"
+    # Where a row of `frame` stands, such as "churn.csv, line 12". It may be slow: only errors call it.
+    locate: Callable[[int], str]
+    # The file that the rows came from, if any.
+    name: str | None = None
+    notes: list[Note] = field(default_factory=list)

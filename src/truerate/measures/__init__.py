@@ -1,0 +1,1 @@
+"""What each metric is: the metric table, formulas and influence values."""

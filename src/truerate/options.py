@@ -1,0 +1,182 @@
+"""Every option, declared once for the Python keywords, the command line and the docs."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any, NamedTuple, Self
+
+from truerate.errors import InputError, flag, listing, quoted, suggestion
+from truerate.limits import MAX_RESAMPLES
+
+
+class Allowed(NamedTuple):
+    """The numbers that an option takes."""
+
+    words: str
+    holds: Callable[[float], bool]
+    whole: bool = False
+
+
+def whole_numbers(low: int, high: float = math.inf) -> Allowed:
+    words = f"of {low} or more" if high == math.inf else f"from {low} to {high:,}"
+    return Allowed(f"a whole number {words}", lambda x: low <= x <= high and x % 1 == 0, whole=True)
+
+
+POSITIVE = Allowed("a number above 0", lambda x: 0 < x < math.inf)
+NOT_NEGATIVE = Allowed("a number of 0 or more", lambda x: 0 <= x < math.inf)
+SHARE = Allowed("a number of 0 or more and below 1", lambda x: 0 <= x < 1)
+
+
+def option(
+    default: Any,
+    help: str,
+    *,
+    number: Allowed | None = None,
+    choices: tuple[str, ...] = (),
+    many: bool = False,
+) -> Any:
+    """Declare an option. One with `many` repeats on the command line; one that defaults to False is a switch."""
+    return field(default=default, metadata={"help": help, "number": number, "choices": choices, "many": many})
+
+
+def as_list(value: Any) -> list[Any]:
+    """An option that may repeat, given as nothing, one value or several."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple | set | frozenset | range) else [value]
+
+
+def checked_number(name: str, value: Any, allowed: Allowed) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not allowed.holds(float(value)):
+        raise InputError(f"{flag(name)} must be {allowed.words}, not {quoted(value)}.")
+    return int(float(value)) if allowed.whole else float(value)
+
+
+@dataclass(kw_only=True)
+class Options:
+    """Checks each option against its declaration."""
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
+        known = [declared.name for declared in fields(cls)]
+        for name in keywords:
+            if name not in known:
+                raise InputError(f"There is no option {quoted(name)}.{suggestion(name, known)}")
+        return cls(**{name: value for name, value in keywords.items() if value is not None})
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            name, value, rules = declared.name, getattr(self, declared.name), declared.metadata
+            if value is declared.default:
+                continue
+            if rules["number"] and rules["many"]:
+                setattr(self, name, [checked_number(name, each, rules["number"]) for each in as_list(value)])
+            elif rules["number"]:
+                setattr(self, name, checked_number(name, value, rules["number"]))
+            elif rules["choices"] and value not in rules["choices"]:
+                raise InputError(
+                    f"{flag(name)} must be one of {listing(rules['choices'])}, not {quoted(value)}."
+                )
+
+
+@dataclass(kw_only=True)
+class ReadOptions(Options):
+    """How to read a file."""
+
+    missing_values: Any = option(None, "A spelling that means a gap, in place of the usual ones.", many=True)
+    encoding: str | None = option(None, "The file's text encoding. Default: UTF-8.")
+    separator: str | None = option(None, "The character between fields. Default: detected.")
+    decimal: str | None = option(None, "The decimal mark. Default: detected.", choices=(".", ","))
+    sheet: str | int | None = option(None, "The sheet of an Excel file, by name or number.")
+
+
+@dataclass(kw_only=True)
+class MetricOptions(Options):
+    """The parameters of single metrics."""
+
+    cost_fn: float | None = option(None, "The cost of a miss.", number=NOT_NEGATIVE)
+    cost_fp: float | None = option(None, "The cost of a false alarm.", number=NOT_NEGATIVE)
+    g: float = option(1.0, "The g of covering quality, TP/(FP+g).", number=NOT_NEGATIVE)
+    beta: float = option(2.0, "How many times recall outweighs precision in f_beta.", number=POSITIVE)
+    max_fpr: float = option(
+        0.1,
+        "The false positive rate up to which partial_auc is taken.",
+        number=Allowed("a number above 0 and at most 1", lambda x: 0 < x <= 1),
+    )
+    top_k: int = option(2, "The k of top_k_accuracy.", number=whole_numbers(1))
+    state_threshold: float = option(
+        0.0, "The probability that the likeliest class must exceed to pass.", number=SHARE
+    )
+    clip: float | None = option(
+        None,
+        "Keep probabilities this far from 0 and 1 in the log measures.",
+        number=Allowed("a number of 0 or more and below 0.5", lambda x: 0 <= x < 0.5),
+    )
+    confidence: float = option(
+        0.95,
+        "The confidence of every interval.",
+        number=Allowed("a number between 0 and 1, such as 0.95", lambda x: 0 < x < 1),
+    )
+    interval: str = option("auto", "How intervals are made.", choices=("auto", "wald", "bootstrap"))
+    resamples: int = option(
+        1000, "The number of bootstrap resamples.", number=whole_numbers(2, MAX_RESAMPLES)
+    )
+    seed: int = option(0, "The seed of everything random.", number=whole_numbers(0, 2**32 - 1))
+    require: Any = option(None, "A gate, such as 'auc>=0.8' or 'auc>=baseline-0.01'.", many=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.cost_fn is None) != (self.cost_fp is None):
+            raise InputError(
+                f"A cost needs both {flag('cost_fn')} and {flag('cost_fp')}. Give the other too."
+            )
+
+
+@dataclass(kw_only=True)
+class ReportOptions(MetricOptions, ReadOptions):
+    """What `evaluate` and `cross_validate` share."""
+
+    task: str | None = option(
+        None,
+        "The kind of prediction. Default: inferred.",
+        choices=("binary", "multiclass", "regression", "clustering"),
+    )
+    positive: Any = option(None, "The positive class, or a multiclass outcome's target state.", many=True)
+    one_vs_rest: bool = option(False, "Count every label other than the positive class as negative.")
+    weight: Any = option(None, "The column of sampling weights.")
+    count: Any = option(None, "The column that says how many identical rows a row stands for.")
+    group: Any = option(None, "The column that marks rows which belong together, such as one customer's.")
+    by: Any = option(None, "A column to split the results by.", many=True)
+    threshold: float | str | None = option(
+        None, "A number, 'best:METRIC', or a constraint such as 'precision>=0.9'."
+    )
+    metric: str | None = option(None, "The metric that ranks the models.")
+    baseline: str | None = option(None, "The model that the others are compared with. Default: the best.")
+    compare: Any = option(None, "A further metric to compare the models on.", many=True)
+    weak_spots: bool = option(False, "Search the other columns for rules that describe where a model errs.")
+    population: float | None = option(None, "Profit: how many cases could be acted on.", number=POSITIVE)
+    fixed_cost: float = option(0.0, "Profit: the cost of acting at all.", number=NOT_NEGATIVE)
+    unit_cost: float = option(0.0, "Profit: the cost of acting on one case.", number=NOT_NEGATIVE)
+    revenue: float | None = option(
+        None, "Profit: what one positive that is acted on brings in.", number=NOT_NEGATIVE
+    )
+
+
+@dataclass(kw_only=True)
+class EvaluateOptions(ReportOptions):
+    actual: Any = option(None, "The column of true outcomes.")
+    score: Any = option(None, "A binary model's column; higher means more likely positive.", many=True)
+    predicted: Any = option(
+        None, "A model's column of class labels, or of numbers for regression.", many=True
+    )
+    probabilities: Any = option(
+        None, "A model's probability columns: 'VF,F,M', 'VF=p1,F=p2' or 'forest:VF=p1,F=p2'.", many=True
+    )
+    classes: Any = option(None, "A class; in the order of the columns of a probability array.", many=True)
+    likelihood: Any = option(None, "A clustering model's column of case likelihoods.", many=True)
+    model_per_file: bool = option(False, "Each file holds one model's predictions for the same rows.")
+    fold: Any = option(None, "The column that gives each out-of-fold prediction's fold.")
+    repeat: Any = option(None, "The column that gives each prediction's repeat.")
+    row: Any = option(None, "The column that identifies a row across repeats.")
+    missing: str = option("error", "What a missing prediction leads to.", choices=("error", "drop"))

@@ -1,0 +1,1 @@
+"""A Report as terminal text, charts, a page or an export."""

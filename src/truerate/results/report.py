@@ -1,0 +1,205 @@
+"""The one result of every call."""
+
+import json
+import math
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from truerate.errors import InputError, listing, quoted, suggestion
+from truerate.measures.table import find_metric
+from truerate.results.estimates import COLUMNS, FLOAT_COLUMNS, Estimate, Estimates, Key
+from truerate.results.notes import MODEL_FAILED, Note
+from truerate.results.strict_json import decode, encode
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.axes import Axes
+
+SCHEMA = 1
+Record = dict[str, Any]
+_SECTIONS = ("settings", "verdict", "rows", "comparisons", "tables", "rules", "weak_spots", "requirements")
+
+
+@dataclass(repr=False, eq=False)
+class Report:
+    """Estimates, tables and a verdict. It holds aggregates only, so what it saves is safe to mail."""
+
+    task: str
+    settings: Record
+    rows: dict[str, int]
+    verdict: str = ""
+    estimates: Estimates = field(default_factory=Estimates)
+    comparisons: list[Record] = field(default_factory=list)
+    tables: dict[str, list[Record]] = field(default_factory=dict)
+    rules: list[Record] = field(default_factory=list)
+    weak_spots: list[Record] = field(default_factory=list)
+    requirements: list[Record] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    # These two belong to the process that made the report, and are never saved.
+    input_files: tuple[Path, ...] = ()
+    comparer: Callable[[str], list[Record]] | None = None
+
+    @property
+    def models(self) -> list[str]:
+        return list(self.settings.get("models", ()))
+
+    def get(
+        self,
+        metric: str,
+        model: str | None = None,
+        *,
+        part: str | None = None,
+        fold: object = None,
+        segment: str | None = None,
+        label: object = None,
+    ) -> Estimate:
+        """One estimate. `model` may be left out when there is one; the other keys default to the whole data."""
+        if model is None and len(self.models) != 1:
+            raise InputError(f"Say which model with model=. The report has {listing(self.models) or 'none'}.")
+        key = Key(
+            self.models[0] if model is None else model,
+            find_metric(metric).id,
+            part or ("all" if fold is None else "fold"),
+            None if fold is None else str(fold),
+            segment,
+            None if label is None else str(label),
+        )
+        found = self.estimates.find(key)
+        if found is None:
+            raise InputError(self._why_absent(key))
+        return found
+
+    def _why_absent(self, wanted: Key) -> str:
+        keys = [key for key, _ in self.estimates]
+        for position, name in enumerate(Key._fields):
+            present = list(dict.fromkeys(key[position] for key in keys))
+            keys = [key for key in keys if key[position] == wanted[position]]
+            if not keys:
+                break
+        named = [value for value in present if value is not None]
+        if wanted[position] is None:
+            return f"{wanted.metric} needs {name}=, one of {listing(named)}."
+        remedy = suggestion(wanted[position], named) or f" It has {listing(named) or 'none'}."
+        about = "" if position < 2 else f" for {wanted.metric}"
+        return f"The report has no {name} {quoted(wanted[position])}{about}.{remedy}"
+
+    @property
+    def metrics(self) -> "pl.DataFrame":
+        """The long table: one row per model, metric, part, fold, segment and label."""
+        import polars as pl
+
+        schema = {
+            name: pl.Float64 if name in FLOAT_COLUMNS else pl.Int64 if name == "n" else pl.String
+            for name in COLUMNS
+        }
+        return pl.DataFrame(self.estimates.columns, schema=schema)
+
+    def table(self, name: str) -> "pl.DataFrame":
+        """One of `tables`, such as "gains" or "curve", as a Polars frame."""
+        import polars as pl
+
+        if name not in self.tables:
+            raise InputError(f"The report has no table {quoted(name)}. It has {listing(self.tables, 20)}.")
+        return pl.DataFrame(self.tables[name], infer_schema_length=None)
+
+    def compare(self, metric: str) -> "pl.DataFrame":
+        """Compare the models on a metric, add that to `comparisons`, and return it."""
+        import polars as pl
+
+        name = find_metric(metric).id
+        if not any(row["metric"] == name for row in self.comparisons):
+            if len(self.models) < 2:
+                raise InputError("A comparison needs two or more models.")
+            if self.comparer is None:
+                raise InputError(
+                    f"A saved report holds no rows to compare on. Evaluate again with compare=[{name!r}]."
+                )
+            self.comparisons += self.comparer(name)
+        return pl.DataFrame(
+            [row for row in self.comparisons if row["metric"] == name], infer_schema_length=None
+        )
+
+    @property
+    def exit_code(self) -> int:
+        """0, or 4 if a model failed, 1 if a requirement fails and 3 if one is inconclusive."""
+        if any(note.code == MODEL_FAILED for note in self.notes):
+            return 4
+        outcomes = {requirement["outcome"] for requirement in self.requirements}
+        return 1 if "fail" in outcomes else 3 if "inconclusive" in outcomes else 0
+
+    def to_dict(self) -> Record:
+        """The whole report as plain values that are valid as strict JSON."""
+        columns = dict(self.estimates.columns)
+        for name in FLOAT_COLUMNS:
+            columns[name] = [x if -math.inf < x < math.inf else encode(x) for x in columns[name]]
+        sections = {name: encode(getattr(self, name)) for name in _SECTIONS}
+        return {
+            "schema": SCHEMA,
+            "task": self.task,
+            **{name: sections.pop(name) for name in _SECTIONS[:3]},
+            "metrics": [dict(zip(COLUMNS, row, strict=False)) for row in zip(*columns.values(), strict=True)],
+            **sections,
+            "notes": [note._asdict() for note in self.notes],
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), allow_nan=False)
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> "Report":
+        if saved["schema"] != SCHEMA:
+            raise InputError(
+                f"The report has format version {quoted(saved['schema'])} and this release reads up to {SCHEMA}. "
+                "Upgrade truerate to open it."
+            )
+        report = cls(task=saved["task"], **{name: decode(saved[name]) for name in _SECTIONS})
+        report.notes = [Note(**note) for note in saved["notes"]]
+        columns = {name: [row[name] for row in saved["metrics"]] for name in COLUMNS}
+        for name in FLOAT_COLUMNS:
+            columns[name] = [math.nan if x is None else float(x) for x in columns[name]]
+        report.estimates.extend(len(saved["metrics"]), **columns)
+        return report
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the report as .html, .json, .csv, .xlsx or .md, whole or not at all."""
+        from truerate.render.save import save
+
+        save(self, Path(path))
+
+    def plot(self, chart: str, ax: "Axes | None" = None, *, model: str | None = None) -> "Axes":
+        """Draw one of the page's charts with matplotlib, and return the axes."""
+        from truerate.render.charts import plot
+
+        return plot(self, chart, ax, model=model)
+
+    def summary(self, *, everything: bool = False) -> str:
+        """The text that the command prints."""
+        from truerate.render.terminal import summary
+
+        return summary(self, everything=everything)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        from truerate.render.notebook import notebook_view
+
+        return notebook_view(self)
+
+    def __getstate__(self) -> Record:
+        return self.__dict__ | {"comparer": None, "input_files": ()}
+
+
+def load(path: str | os.PathLike[str]) -> Report:
+    """Open a report that was saved as JSON."""
+    try:
+        return Report.from_dict(json.loads(Path(path).read_bytes()))
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is not a whole truerate report. Save one with -o report.json.") from error

@@ -1,0 +1,47 @@
+"""Numbers as strict JSON holds them: undefined is null, and infinity is text."""
+
+import math
+from typing import Any
+
+# The keys under which users' own text stands, where "inf" is a word and not a number.
+_TEXT_KEYS = frozenset(
+    {
+        *(
+            "actual",
+            "baseline",
+            "classes",
+            "column",
+            "features",
+            "fold",
+            "label",
+            "left_out",
+            "model",
+            "models",
+        ),
+        *("negative", "positive", "predicted", "segment", "source", "target", "text", "columns"),
+    }
+)
+_INFINITIES = {"inf": math.inf, "-inf": -math.inf}
+
+
+def encode(value: Any) -> Any:
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if isinstance(value, dict):
+        return {key: encode(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [encode(item) for item in value]
+    return value
+
+
+def decode(value: Any) -> Any:
+    if isinstance(value, str):
+        return _INFINITIES.get(value, value)
+    if isinstance(value, dict):
+        # A rule's `=` and `!=` conditions hold a category under "value".
+        if value.get("op") in ("=", "!="):
+            return value
+        return {key: item if key in _TEXT_KEYS else decode(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [decode(item) for item in value]
+    return value

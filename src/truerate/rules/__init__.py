@@ -1,0 +1,1 @@
+"""Rules ranked by covering quality, and a model's weak spots."""

@@ -1,0 +1,1 @@
+"""The passes over rows, run on a Spark cluster."""

@@ -1,0 +1,1 @@
+"""Checked rows, and the mergeable sums taken over them."""

@@ -1,0 +1,1 @@
+"""Splitting a table, and fitting models on the splits."""
