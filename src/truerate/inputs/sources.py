@@ -1,36 +1,97 @@
 """The one way in for files and frames."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
-from truerate.inputs.frames import as_numbers, locate_row
+from truerate.errors import InputError
+from truerate.inputs.files.columnar import same_schemas
+from truerate.inputs.files.formats import read_file
+from truerate.inputs.files.paths import STANDARD_INPUT, expand, shown
+from truerate.inputs.files.reading import Cells, Reading, counted
+from truerate.inputs.files.roles import apply_row_roles, needs_whole_columns, promote_quantities, whole_table
+from truerate.inputs.frames import read_frame
+from truerate.inputs.progress import reading_progress
 from truerate.inputs.table import Request, Table
-from truerate.options import ReadOptions, as_list
+from truerate.options import ReadOptions
+
+# The files of a source, with None for standard input. A frame has none.
+Parts = list[Path | None]
 
 
 def source_files(source: Any) -> list[Path]:
-    return [Path(each) for each in as_list(source) if isinstance(each, str | PathLike) and each != "-"]
+    """The files that a path, a folder, a pattern or a list of them stands for."""
+    return [path for path in _parts(source) if path is not None]
 
 
-def read_batches(source: Any, request: Request, options: ReadOptions) -> Iterator[Table]:
-    text = {name: pl.String for name, role in request.columns.items() if role == "label"}
-    for path in source_files(source) or [None]:
-        if path is None:
-            frame = pl.DataFrame(source)
-        elif path.suffix == ".parquet":
-            frame = pl.read_parquet(path)
+def read_batches(source: Any, request: Request, options: ReadOptions) -> Generator[Table, None, None]:
+    """The rows of a source, in batches that are never empty. The last one carries the note.
+
+    A column whose type needs all of its cells makes the whole source one batch. Close the generator if you
+    leave it early, so that the file and the progress bar are closed too.
+    """
+    reading, parts = Reading(request, options), _parts(source)
+    with closing(_cells(source, parts, reading)) as batches:
+        held = next(batches)
+        uniform = held.typed and (len(parts) < 2 or (None not in parts and same_schemas(source_files(parts))))
+        if needs_whole_columns(held, reading, uniform=uniform):
+            table = whole_table([held, *batches], reading)
         else:
-            frame = pl.read_csv(path, schema_overrides=text, infer_schema_length=None)
-        numbers = [name for name, role in request.columns.items() if role == "number"]
-        frame = frame.with_columns(as_numbers(frame[name], locate_row, options) for name in numbers)
-        yield Table(
-            frame if request.others else frame.select(*request.columns), locate_row, path and str(path)
-        )
+            for cells in batches:
+                yield Table(held.frame, held.locate, held.name)
+                held = cells
+            table = Table(held.frame, held.locate, held.name)
+    yield replace(table, notes=reading.notes(_describe(parts)))
 
 
 def read_table(source: Any, request: Request, options: ReadOptions) -> Table:
-    return Table(pl.concat(batch.frame for batch in read_batches(source, request, options)), locate_row)
+    """All the rows of a source as one frame."""
+    reading, parts = Reading(request, options), _parts(source)
+    table = whole_table(list(_cells(source, parts, reading)), reading)
+    return replace(table, notes=reading.notes(_describe(parts)))
+
+
+def _parts(source: Any) -> Parts:
+    given = source if isinstance(source, list | tuple) else [source]
+    if not all(isinstance(each, str | PathLike) for each in given):
+        return []
+    if not given:
+        raise InputError("The list of files is empty. Name at least one.")
+    return list(chain.from_iterable([None] if each == STANDARD_INPUT else expand(each) for each in given))
+
+
+def _describe(parts: Parts) -> str:
+    if len(parts) == 1:
+        return "standard input" if parts[0] is None else shown(parts[0])
+    return counted(len(parts), "file") if parts else "the table"
+
+
+def _cells(source: Any, parts: Parts, reading: Reading) -> Generator[Cells, None, None]:
+    """The batches that have rows, with their numbers read."""
+    rows = 0
+    with reading_progress() as report:
+        for cells, done in _raw_batches(source, parts, reading):
+            if not len(cells.frame):
+                continue
+            if parts and not rows:
+                promote_quantities(cells, reading)
+            apply_row_roles(cells, reading)
+            rows += len(cells.frame)
+            report(rows, done)
+            yield cells
+    if not rows:
+        raise InputError(
+            f"There is a header but no rows in {_describe(parts)}. Give at least one row of data."
+        )
+
+
+def _raw_batches(source: Any, parts: Parts, reading: Reading) -> Iterator[tuple[Cells, float]]:
+    if not parts:
+        yield read_frame(source, reading), 1.0
+    for finished, path in enumerate(parts):
+        for cells in read_file(path, reading):
+            yield cells, (finished + cells.done) / len(parts)

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 # number: a float column with null for a gap; any other cell is an error.
 # label: text exactly as written, null only where the cell is empty; a typed source keeps its own type.
 # date: a date, a time stamp or a number that orders rows.
-# auto: numbers, dates, booleans or labels, whichever the whole column is.
+# auto: numbers (Int64 or Float64), dates, booleans or labels, whichever the whole column is. Labels lose
+#   only the spaces around them. A typed source keeps its own types, except that text may be dates.
 Role = Literal["number", "label", "date", "auto"]
 
 
@@ -24,6 +25,8 @@ class Request:
     others: bool = False
     # A row with nothing in these columns will be skipped, so its other cells may hold anything.
     outcomes: tuple[str, ...] = ()
+    # Columns that `others` leaves out, unread. They must exist.
+    ignore: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -36,3 +39,10 @@ class Table:
     # The file that the rows came from, if any.
     name: str | None = None
     notes: list[Note] = field(default_factory=list)
+    # The text of each named "auto" column whose reading lost something: a gap such as NA that may yet be a
+    # class, or the spelling of booleans and dates.
+    written: Mapping[str, "pl.Series"] = field(default_factory=dict)
+
+    def reinterpret(self, column: str) -> "pl.Series":
+        """A named "auto" column as labels."""
+        return self.written.get(column, self.frame[column])

@@ -1,0 +1,33 @@
+"""Choosing the reader for a file by its first bytes, since names mislead and standard input has none."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from truerate.errors import InputError
+from truerate.inputs.files.columnar import ARROW, ARROW_STREAM, PARQUET, read_columnar
+from truerate.inputs.files.delimited import read_delimited
+from truerate.inputs.files.excel import read_excel
+from truerate.inputs.files.json_lines import read_json
+from truerate.inputs.files.reading import Cells, Reading
+from truerate.inputs.files.streams import as_utf8, opened
+
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_file(path: Path | None, reading: Reading) -> Iterator[Cells]:
+    """The batches of one file, or of standard input for None."""
+    with opened(path) as file:
+        # A CSV file may begin with a column called PAR1, but is printable after that.
+        if file.head.startswith((PARQUET, ARROW, ARROW_STREAM)) and re.search(
+            rb"[\x00-\x08\x15]", file.head[:64]
+        ):
+            yield from read_columnar(file, reading)
+        elif file.head.startswith(WORKBOOKS):
+            yield from read_excel(file, reading)
+        else:
+            text = as_utf8(file, reading.options.encoding)
+            if re.match(rb"(?i)\s*<(!doctype|html|\?xml|table)", text.head):
+                raise InputError(f"{text.name} holds HTML or XML, not a table. Export the table as CSV.")
+            is_json = re.match(rb'\s*(\[\s*(\{|\]\s*$)|\{\s*["}])', text.head)
+            yield from (read_json if is_json else read_delimited)(text, reading)

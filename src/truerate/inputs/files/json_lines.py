@@ -1,0 +1,111 @@
+"""JSON Lines, and a JSON array of objects. Values are read as text, since a key's type may change by line."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from truerate.errors import InputError, quoted
+from truerate.inputs.files.names import choose_columns, loosely, wanted_names
+from truerate.inputs.files.numbers import NumberReader
+from truerate.inputs.files.reading import Cells, Reading
+from truerate.inputs.files.rows import Lines, locator
+from truerate.inputs.files.shape import count_byte
+from truerate.inputs.files.streams import Opened, check_utf8, read_block
+
+Record = dict[str, Any]
+
+
+def read_json(file: Opened, reading: Reading) -> Iterator[Cells]:
+    # JSON has one decimal mark, whatever the other parts of the table have.
+    numbers = NumberReader(replace(reading.options, decimal=None), reading.found)
+    if file.head.lstrip().startswith(b"["):
+        records = _array(file)
+        frame = _from_records(records, _choose_keys(_keys(records), reading, file.name))
+        yield Cells(frame, locator(f"{file.name}, item", 1), numbers, file.name)
+        return
+    line, keys = 1, dict[str, str]()
+    while data := read_block(file):
+        check_utf8(data, file.name, line)
+        if not keys or reading.request.others:
+            known = [*keys.values(), *_keys_in_block(data, file.name, line, reading)]
+            keys = _choose_keys(list(dict.fromkeys(known)), reading, file.name)
+        line_count = count_byte(data, b"\n") + (not data.endswith(b"\n"))
+        try:
+            frame = pl.read_ndjson(data, schema=dict.fromkeys(keys.values(), pl.String))
+            frame = pl.DataFrame([frame[key].replace("", None).alias(name) for name, key in keys.items()])
+        except pl.exceptions.PolarsError:
+            # Python writes NaN, which is not JSON, and its parser says where a line is wrong.
+            frame = _from_records(list(_records(data, file.name, line)), keys)
+        lines: Lines = line
+        if len(frame) != line_count:
+            lines = line + np.flatnonzero([bool(each.strip()) for each in data.split(b"\n")])
+        yield Cells(frame, locator(f"{file.name}, line", lines), numbers, file.name, done=file.done())
+        line += line_count
+
+
+def _keys_in_block(data: bytes, name: str, line: int, reading: Reading) -> list[str]:
+    """All keys, unless those that are wanted turn up early."""
+    keys: dict[str, None] = {}
+    missing = {loosely(wanted) for wanted in wanted_names(reading.request)}
+    for record in _records(data, name, line):
+        if not record.keys() <= keys.keys():
+            keys |= dict.fromkeys(record)
+            missing -= set(map(loosely, record))
+        if not missing and not reading.request.others:
+            break
+    return list(keys)
+
+
+def _keys(records: list[Record]) -> list[str]:
+    return list(dict.fromkeys(key for record in records for key in record))
+
+
+def _choose_keys(keys: list[str], reading: Reading, name: str) -> dict[str, str]:
+    return {column: keys[position] for column, position in choose_columns(keys, reading, name).items()}
+
+
+def _records(data: bytes, name: str, first_line: int) -> Iterator[Record]:
+    for line, match in enumerate(re.finditer(rb"([^\n]*)\n?", data), first_line):
+        if not match[1].strip():
+            continue
+        try:
+            record = json.loads(match[1].decode())
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise InputError(
+                f"{name}, line {line}: {quoted(match[1].decode().strip())} is not a whole JSON object. "
+                "Write one object a line, and check that the file is not cut short."
+            )
+        yield record
+
+
+def _array(file: Opened) -> list[Record]:
+    data = file.stream.read()
+    check_utf8(data, file.name, 1)
+    try:
+        items = json.loads(data.decode())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file.name} is not valid JSON: {error}. Correct it, or export it again.") from None
+    if not items or not all(isinstance(item, dict) for item in items):
+        raise InputError(f"{file.name} is not a list of JSON objects. Write one object for each row.")
+    return list(items)
+
+
+def _from_records(records: list[Record], keys: dict[str, str]) -> pl.DataFrame:
+    columns = {name: [_text(record.get(key)) for record in records] for name, key in keys.items()}
+    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+
+
+def _text(value: Any) -> str | None:
+    """A value as Polars spells it."""
+    if value is None or value == "" or value != value:
+        return None
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    return json.dumps(value).removesuffix(".0")

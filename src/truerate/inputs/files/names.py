@@ -1,0 +1,65 @@
+"""Matching the columns that the user named to those that a table has."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from truerate.errors import InputError, listing, quoted, suggestion
+from truerate.inputs.files.reading import Reading
+from truerate.inputs.table import Request
+
+# What pandas calls an index that it wrote without a name, when it reads the file again.
+UNNAMED = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
+
+
+def folded(name: object) -> str:
+    return unicodedata.normalize("NFKC", str(name)).strip().casefold()
+
+
+def loosely(name: object) -> str:
+    """A name without case and without what stands between its words."""
+    return re.sub(r"[\s_-]+", "", folded(name))
+
+
+def wanted_names(request: Request) -> list[str]:
+    return list(dict.fromkeys([*request.columns, *request.ignore]))
+
+
+def choose_columns(header: Sequence[str], reading: Reading, place: str) -> dict[str, int]:
+    """The position of each column to read, under the name that it will have."""
+    request = reading.request
+    named = {name: _position(name, header, reading, place) for name in wanted_names(request)}
+    chosen = {name: named[name] for name in request.columns}
+    if not request.others:
+        return chosen
+    for position, written in enumerate(header):
+        if position in named.values():
+            continue
+        name = written.strip()
+        if UNNAMED.fullmatch(name) and (position == 0 or name):
+            reading.found("left out an unnamed column of row labels")
+        elif name and name not in chosen:
+            chosen[name] = position
+        else:
+            chosen[f"{name} (column {position + 1})".strip()] = position
+    return dict(sorted(chosen.items(), key=lambda item: item[1]))
+
+
+def _position(name: str, header: Sequence[str], reading: Reading, place: str) -> int:
+    for key in (lambda text: str(text).strip(), folded, loosely):
+        wanted = key(name)
+        positions = [position for position, written in enumerate(header) if key(written) == wanted]
+        if len(positions) > 1:
+            raise InputError(
+                f"{place}: the name {quoted(name)} appears more than once, in columns "
+                f"{' and '.join(str(position + 1) for position in positions[:5])}. Rename all but one."
+            )
+        if positions:
+            if header[positions[0]].strip() != str(name).strip():
+                reading.found(f"took column {quoted(header[positions[0]])} for {quoted(name)}")
+            return positions[0]
+    known = [written.strip() for written in header if written.strip()]
+    raise InputError(
+        f"{place}: there is no column {quoted(name)}.{suggestion(name, known)} "
+        f"The columns are {listing(known, 20) or 'unnamed'}."
+    )

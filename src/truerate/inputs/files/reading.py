@@ -1,0 +1,68 @@
+"""What the readers of the formats share: the state of one read, and the batch that each hands on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from truerate.inputs.table import Request, Role
+from truerate.options import ReadOptions
+from truerate.results.notes import Note
+
+if TYPE_CHECKING:
+    from truerate.inputs.files.numbers import NumberReader
+
+Locate = Callable[[int], str]
+BATCH_ROWS = 1 << 20
+MOST_FINDINGS = 12
+
+
+@dataclass
+class Reading:
+    """One read of one source."""
+
+    request: Request
+    options: ReadOptions
+    # The request's roles, with "number" for each "auto" column that has proved to hold quantities.
+    roles: dict[str, Role] = field(init=False)
+    findings: dict[str, None] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.roles = dict(self.request.columns)
+
+    def found(self, finding: str) -> None:
+        self.findings[finding] = None
+
+    def role(self, column: str) -> Role:
+        return self.roles.get(column, "auto")
+
+    def notes(self, source: str) -> list[Note]:
+        shown = list(self.findings)[:MOST_FINDINGS]
+        if len(self.findings) > MOST_FINDINGS:
+            shown.append(f"and {len(self.findings) - MOST_FINDINGS:,} more")
+        return [Note("read", f"Reading {source}: {'; '.join(shown)}.")] if shown else []
+
+
+@dataclass
+class Cells:
+    """Rows as a format holds them, under the user's column names, before each column gets its role."""
+
+    frame: pl.DataFrame
+    locate: Locate
+    numbers: "NumberReader"
+    name: str | None = None
+    # Whether the source declares types, so that its text is meant as text.
+    typed: bool = False
+    # The share of the file that has been read.
+    done: float = 1.0
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def is_blank(text: pl.Series) -> pl.Series:
+    if text.dtype != pl.String:
+        return text.is_null()
+    return (text.str.strip_chars() == "").fill_null(True)

@@ -1,0 +1,82 @@
+"""Whether a block of delimited text is safe to hand to Polars.
+
+Asked for some columns only, Polars ignores fields past the header's and lets a stray quote join lines.
+Either would move values silently, so each block is checked first, as one bit for each byte.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bits = NDArray[np.uint64]
+# Small enough to stay in the cache while it is compared several times.
+PIECE = 1 << 18
+
+
+def is_regular(block: bytes, separator: str, width: int) -> bool:
+    """Whether all quotes enclose whole fields, and no row has more than `width` fields."""
+    has_quotes = b'"' in block
+    separators, line_ends, *more = _bits(block, (separator + "\n" + ('"\r' if has_quotes else "")).encode())
+    if has_quotes:
+        quotes, returns = more
+        inside = _inside(quotes)
+        borders = separators | line_ends | quotes
+        opens_late = quotes & inside & ~_moved_on(borders)
+        closes_early = _moved_on(quotes & ~inside, first=0) & ~(borders | returns)
+        if inside[-1] >> 63 or opens_late.any() or closes_early.any():
+            return False
+        separators &= ~inside
+        line_ends &= ~inside
+    return _most_between(separators, line_ends) < width
+
+
+def count_byte(block: bytes, byte: bytes) -> int:
+    """Like `bytes.count`, several times faster."""
+    data = np.frombuffer(block, np.uint8)
+    return sum(int(np.count_nonzero(data[at : at + PIECE] == byte[0])) for at in range(0, len(data), PIECE))
+
+
+def _bits(block: bytes, wanted: bytes) -> list[Bits]:
+    """Where each wanted byte stands, with a line end added after the block."""
+    data = np.frombuffer(block, np.uint8)
+    packed = np.zeros((len(wanted), (len(data) // 64 + 1) * 8), np.uint8)
+    for at in range(0, len(data), PIECE):
+        piece = data[at : at + PIECE]
+        for row, byte in enumerate(wanted):
+            packed[row, at // 8 : (at + len(piece) + 7) // 8] = np.packbits(piece == byte, bitorder="little")
+    packed[wanted.index(b"\n"), len(data) // 8] |= 1 << len(data) % 8
+    return list(packed.view("<u8"))
+
+
+def _inside(quotes: Bits) -> Bits:
+    """The bytes from each opening quote up to its closing one: the running parity of the quotes."""
+    parity = quotes.copy()
+    for shift in (1, 2, 4, 8, 16, 32):
+        parity ^= parity << np.uint64(shift)
+    parity[1:] ^= -np.bitwise_xor.accumulate(parity[:-1] >> np.uint64(63))
+    return parity
+
+
+def _moved_on(bits: Bits, first: int = 1) -> Bits:
+    """The bytes that follow those marked."""
+    moved = bits << np.uint64(1)
+    moved[1:] |= bits[:-1] >> np.uint64(63)
+    moved[0] |= np.uint64(first)
+    return moved
+
+
+def _most_between(separators: Bits, line_ends: Bits) -> int:
+    """The greatest number of separators in one line."""
+    counts = np.bitwise_count(separators)
+    before = np.cumsum(counts, dtype=np.int64) - counts
+    words = np.flatnonzero(line_ends != 0)
+    ends, separators, before = line_ends[words], separators[words], before[words]
+    # Each round takes the next line end of every word, so there are as many rounds as lines in 64 bytes.
+    first = last = np.bitwise_count(separators & ~ends & (ends - np.uint64(1)))
+    most = 0
+    while (ends := ends & (ends - np.uint64(1))).any():
+        upto = np.bitwise_count(separators & ~ends & (ends - np.uint64(1)))
+        within = (upto - last) * (ends != 0)
+        most, last = max(most, int(within.max())), last + within
+    across = before + first
+    across[1:] -= (before + last)[:-1]
+    return max(most, int(across.max()))
