@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from truerate.errors import InputError
+from truerate.inputs.files.ahead import one_ahead
 from truerate.inputs.files.columnar import same_schemas
 from truerate.inputs.files.formats import read_file
 from truerate.inputs.files.paths import STANDARD_INPUT, expand, shown
 from truerate.inputs.files.reading import Cells, Reading, counted
-from truerate.inputs.files.roles import apply_row_roles, needs_whole_columns, promote_quantities, whole_table
+from truerate.inputs.files.roles import apply_row_roles, needs_whole_columns, settle_early, whole_table
 from truerate.inputs.frames import read_frame
 from truerate.inputs.progress import reading_progress
 from truerate.inputs.table import Request, Table
@@ -35,7 +36,8 @@ def read_batches(source: Any, request: Request, options: ReadOptions) -> Generat
     leave it early, so that the file and the progress bar are closed too.
     """
     reading, parts = Reading(request, options), _parts(source)
-    with closing(_cells(source, parts, reading)) as batches:
+    batches = _cells(source, parts, reading, streaming=bool(parts))
+    with closing(one_ahead(batches) if parts else batches) as batches:
         held = next(batches)
         uniform = held.typed and (len(parts) < 2 or (None not in parts and same_schemas(source_files(parts))))
         if needs_whole_columns(held, reading, uniform=uniform):
@@ -70,15 +72,17 @@ def _describe(parts: Parts) -> str:
     return counted(len(parts), "file") if parts else "the table"
 
 
-def _cells(source: Any, parts: Parts, reading: Reading) -> Generator[Cells, None, None]:
+def _cells(
+    source: Any, parts: Parts, reading: Reading, *, streaming: bool = False
+) -> Generator[Cells, None, None]:
     """The batches that have rows, with their numbers read."""
     rows = 0
     with reading_progress() as report:
         for cells, done in _raw_batches(source, parts, reading):
             if not len(cells.frame):
                 continue
-            if parts and not rows:
-                promote_quantities(cells, reading)
+            if streaming and not rows:
+                settle_early(cells, reading)
             apply_row_roles(cells, reading)
             rows += len(cells.frame)
             report(rows, done)

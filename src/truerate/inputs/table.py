@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 # number: a float column with null for a gap; any other cell is an error.
 # label: text exactly as written, null only where the cell is empty; a typed source keeps its own type.
 # date: a date, a time stamp or a number that orders rows.
-# auto: numbers (Int64 or Float64), dates, booleans or labels, whichever the whole column is. Labels lose
-#   only the spaces around them. A typed source keeps its own types, except that text may be dates.
+# auto: numbers (Int64 or Float64), dates, booleans or labels, whichever the whole column is. Labels may
+#   lose the spaces around them. A typed source keeps its own types, except that text may be dates.
 Role = Literal["number", "label", "date", "auto"]
 
 
@@ -42,6 +42,9 @@ class Table:
     # The text of each named "auto" column whose reading lost something: a gap such as NA that may yet be a
     # class, or the spelling of booleans and dates.
     written: Mapping[str, "pl.Series"] = field(default_factory=dict)
+
+    # Where the rows of several files were joined: each file, with its rows.
+    parts: tuple[tuple[str | None, slice], ...] = ()
 
     def reinterpret(self, column: str) -> "pl.Series":
         """A named "auto" column as labels."""

@@ -2,14 +2,15 @@
 
 import csv
 import io
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from truerate.errors import InputError, flag, quoted
+from truerate.inputs.files.ahead import one_ahead
 from truerate.inputs.files.dialect import Dialect, detect_dialect, split_rows
 from truerate.inputs.files.header import has_content
 from truerate.inputs.files.numbers import has_large
@@ -26,6 +27,7 @@ MOST_LINES_IN_FIELD = 100_000
 
 class Block(NamedTuple):
     data: bytes
+    has_quotes: bool
     regular: bool
     last: bool
     done: float
@@ -53,32 +55,33 @@ def read_delimited(file: Opened, reading: Reading) -> Iterator[Cells]:
     for _ in range(dialect.first_line - 1):
         file.stream.readline()
     parser = _Parser(dialect, grid)
-    for block in _blocks(file, dialect, all_columns=len(set(grid.chosen.values())) == len(dialect.header)):
-        cells = parser.parse(block)
-        cells.done = block.done
-        yield cells
+    all_columns = len(set(grid.chosen.values())) == len(dialect.header)
+    with closing(one_ahead(_blocks(file, dialect, all_columns=all_columns))) as blocks:
+        for block in blocks:
+            cells = parser.parse(block)
+            cells.done = block.done
+            yield cells
 
 
-def _blocks(file: Opened, dialect: Dialect, *, all_columns: bool) -> Iterator[Block]:
-    """Reads and checks each block while the one before it is parsed."""
-
-    def next_block() -> Block:
-        data = read_block(file)
+def _blocks(file: Opened, dialect: Dialect, *, all_columns: bool) -> Generator[Block, None, None]:
+    def checked(data: bytes) -> Block:
         has_quotes = b'"' in data
-        if has_quotes and count_byte(data, b'"') % 2:
-            data += _rest_of_field(file)
         # Polars itself refuses a row with too many fields when it reads them all.
-        regular = (all_columns and not has_quotes) or is_regular(data, dialect.separator, len(dialect.header))
-        return Block(data, regular and dialect.separator != " ", not file.stream.peek(1), file.done())
+        regular = all_columns and not has_quotes
+        regular = regular or is_regular(data, dialect.separator, len(dialect.header), has_quotes=has_quotes)
+        # Polars would take each space of a run for a separator.
+        return Block(data, has_quotes, regular and dialect.separator != " ", last=False, done=file.done())
 
-    block = next_block()
-    with ThreadPoolExecutor(1) as pool:
-        while not block.last:
-            coming = pool.submit(next_block)
-            yield block
-            block = coming.result()
-    if block.data:
-        yield block
+    data = read_block(file)
+    while data:
+        block = checked(data)
+        if not block.regular and count_byte(data, b'"') % 2:
+            block = checked(data + _rest_of_field(file))
+        data = read_block(file)
+        # Totals are known by the rows above them, so a short end stays with those.
+        if 0 < len(data) < TAIL_BYTES and not file.stream.peek(1):
+            block, data = checked(block.data + data), b""
+        yield block._replace(last=not data)
 
 
 def _rest_of_field(file: Opened) -> bytes:
@@ -103,21 +106,21 @@ class _Parser:
 
     def parse(self, block: Block) -> Cells:
         data, first_line = block.data, self.line
-        check_utf8(data, self.grid.name, first_line)
-        whole = bool(self.grid.unit_rows) or (block.last and _may_have_totals(data))
+        may_sum = first_line == self.dialect.first_line and self.grid.may_sum_outcomes()
+        whole = bool(self.grid.unit_rows) or (block.last and (may_sum or _mentions_totals(data)))
         frame = None
         if block.regular and not whole:
-            frame = self._with_numbers(data)
-            frame = self._by_polars(data, self.positions) if frame is None else frame
+            frame = self._with_numbers(block)
+            frame = self._by_polars(block, self.positions) if frame is None else frame
             whole = frame is not None and (self._has_sparse_rows(frame) or self.grid.may_repeat_header(frame))
         if block.regular and whole:
-            frame = self._by_polars(data, list(range(self.width)))
+            frame = self._by_polars(block, list(range(self.width)))
         lines: Lines = first_line
         if frame is None:
             frame, lines = self._line_by_line(data)
             whole = True
         line_count = len(frame)
-        if not isinstance(lines, int) or b'"' in data:
+        if not isinstance(lines, int) or block.has_quotes:
             line_count = count_byte(data, b"\n") + (not data.endswith(b"\n"))
             if isinstance(lines, int) and line_count != len(frame):
                 lines = first_line + _row_starts(data)
@@ -128,15 +131,15 @@ class _Parser:
         return cells
 
     def _by_polars(
-        self, data: bytes, positions: list[int], floats: frozenset[int] = frozenset(), mark: str = "."
+        self, block: Block, positions: list[int], floats: frozenset[int] = frozenset(), mark: str = "."
     ) -> pl.DataFrame | None:
         try:
             scan = pl.scan_csv(
-                data,
+                block.data,
                 has_header=False,
                 separator=self.dialect.separator,
                 schema={str(at): pl.Float64 if at in floats else pl.String for at in range(self.width)},
-                null_values=[""] if b'"' in data else None,
+                null_values=[""] if block.has_quotes else None,
                 decimal_comma=mark == ",",
                 missing_columns="insert",
             )
@@ -145,16 +148,16 @@ class _Parser:
         except (pl.exceptions.PolarsError, OSError):
             return None
 
-    def _with_numbers(self, data: bytes) -> pl.DataFrame | None:
+    def _with_numbers(self, block: Block) -> pl.DataFrame | None:
         """Has Polars parse the numbers as it reads, which is right only when all of them are plain."""
         chosen, numbers = self.grid.chosen, self.grid.numbers
         as_text = {at for name, at in chosen.items() if self.reading.role(name) != "number"}
         floats = {name: at for name, at in chosen.items() if at not in as_text}
         mark = numbers.shared_mark(floats)
         # Told of decimal commas, Polars still takes the point in 1.278 for a decimal mark.
-        if mark is None or not self.tries_left or (mark == "," and b"." in data):
+        if mark is None or not self.tries_left or (mark == "," and b"." in block.data):
             return None
-        frame = self._by_polars(data, self.positions, frozenset(floats.values()), mark)
+        frame = self._by_polars(block, self.positions, frozenset(floats.values()), mark)
         if frame is None or any(has_large(frame[str(at)]) for at in floats.values()):
             self.tries_left -= 1
             return None
@@ -178,6 +181,7 @@ class _Parser:
 
     def _line_by_line(self, data: bytes) -> tuple[pl.DataFrame, Lines]:
         """The slow way, which allows stray quotes and can name the line that is wrong."""
+        check_utf8(data, self.grid.name, self.line)
         text = io.StringIO(data.decode()).readlines()
         reader = split_rows(text, self.dialect.separator)
         rows, starts, start = [], [], 0
@@ -237,7 +241,7 @@ class _Parser:
             )
 
 
-def _may_have_totals(data: bytes) -> bool:
+def _mentions_totals(data: bytes) -> bool:
     tail = data[-(1 << 20) :].rstrip(b"\r\n\t ,;|")[-TAIL_BYTES:]
     return SUMMARY_WORDS.search(tail.decode(errors="ignore")) is not None
 

@@ -1,7 +1,6 @@
 """How a delimited file is laid out: its separator, and where its header and its rows begin."""
 
 import csv
-import io
 import re
 from dataclasses import dataclass
 from itertools import islice
@@ -36,7 +35,7 @@ def split_rows(lines: Any, separator: str, *, strict: bool = False) -> Any:
 def detect_dialect(head: str, reading: Reading) -> Dialect:
     best: tuple[Header, str, Rows, list[int]] | None = None
     for separator in _candidates(head, reading.options.separator):
-        reader = split_rows(io.StringIO(head), separator)
+        reader = split_rows((line[0] for line in re.finditer(r".*\n|.+", head)), separator)
         rows, ends = [], [0]
         for row in islice(reader, HEAD_ROWS):
             rows.append(row)
@@ -55,7 +54,8 @@ def detect_dialect(head: str, reading: Reading) -> Dialect:
     position = nearest_header(table, reading.request, header)
     if separator != "," and not reading.options.separator:
         reading.found(f"{SEPARATORS.get(separator, quoted(separator))} between fields")
-    names = _one_name_a_field(table, position, separator, head.split("\n")[ends[position + 1] :][:1], reading)
+    below = head.split("\n", ends[position + 1])[-1]
+    names = _one_name_a_field(table, position, separator, reading, quoted_first=below.startswith('"'))
     return Dialect(separator, names, ends[position] + 1, ends[position + 1] + 1, table[position + 1 :])
 
 
@@ -74,7 +74,7 @@ def _candidates(head: str, given: str | None) -> list[str]:
 
 
 def _one_name_a_field(
-    rows: Rows, position: int, separator: str, next_line: list[str], reading: Reading
+    rows: Rows, position: int, separator: str, reading: Reading, *, quoted_first: bool
 ) -> list[str]:
     """The header, with an empty name for a field that the rows have and it lacks."""
     header, below = list(rows[position]), usual_rows(rows, position)
@@ -83,7 +83,7 @@ def _one_name_a_field(
     if not any(cell.strip() for row in below for cell in row[len(header) :]):
         return header + [""] * (len(below[0]) - len(header))
     # R writes row names, quoted, without a name. With commas, a bare decimal comma could add a field too.
-    like_r = separator != "," or "".join(next_line).startswith('"')
+    like_r = separator != "," or quoted_first
     if like_r and len(below[0]) == len(header) + 1 and len({row[0] for row in below}) == len(below):
         reading.found("took the first field of each row for a row label")
         return ["", *header]

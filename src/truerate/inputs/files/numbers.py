@@ -1,12 +1,14 @@
 """Numbers as people write them: decimal commas, thousands marks, percentages and gaps."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import and_
 
 import polars as pl
 
 from truerate.errors import InputError, flag, quoted
-from truerate.inputs.files.reading import Locate
+from truerate.inputs.files.reading import Locate, is_blank
 from truerate.limits import MAX_COUNT
 from truerate.options import ReadOptions, as_list
 
@@ -44,6 +46,8 @@ def _pattern(mark: str) -> str:
 
 def _undressed(text: pl.Series) -> pl.Series:
     """Without currency signs and odd spaces, and with a plain minus in front of what is negative."""
+    if not text.str.contains(r"[^0-9.,eE%+-]|-$").any():
+        return text
     # A sign such as ½ or ² must not turn into digits.
     plain = text.str.replace_all(r"\p{No}", "x").str.normalize("NFKC").str.strip_chars()
     if plain.str.extract(f"({CURRENCY})").drop_nulls().n_unique() == 1:
@@ -113,12 +117,12 @@ class NumberReader:
         if mark == "," and not self.options.decimal:
             self.found("decimal commas")
 
-    def read(self, series: pl.Series, locate: Locate) -> pl.Series:
+    def read(self, series: pl.Series, locate: Locate, outcomes: Sequence[pl.Series] = ()) -> pl.Series:
         """The "number" role: floats with null for a gap. Any other cell is an error."""
         if series.dtype in (pl.Categorical, pl.Enum):
             series = series.cast(pl.String)
         if series.dtype == pl.String:
-            values, strays = self.parse(series, locate)
+            values, strays = self.parse(series, locate, outcomes)
             if len(strays):
                 raise self.refusal(series, strays[0], locate)
         elif series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null):
@@ -145,8 +149,10 @@ class NumberReader:
                 values = values.set(values.is_in(codes.implode()).fill_null(False), None)
         return values
 
-    def parse(self, text: pl.Series, locate: Locate) -> tuple[pl.Series, pl.Series]:
-        """The numbers in some text, and the rows that hold neither a number nor a gap."""
+    def parse(
+        self, text: pl.Series, locate: Locate, outcomes: Sequence[pl.Series] = ()
+    ) -> tuple[pl.Series, pl.Series]:
+        """The numbers in some text, and the rows that have an outcome but neither a number nor a gap."""
         mark = self.options.decimal or self.marks.get(text.name) or self._choose_mark(text, locate)
         values = _plain_numbers(text, mark)
         rest = (values.is_null() & text.is_not_null()).arg_true()
@@ -156,6 +162,8 @@ class NumberReader:
             dressed = self._dressed_numbers(text.gather(rest), mark)
             values = values.scatter(rest, dressed)
             rest = rest.filter(dressed.is_null())
+        if len(rest) and outcomes:
+            rest = rest.filter(~reduce(and_, (is_blank(outcome.gather(rest)) for outcome in outcomes)))
         return self.without_gaps(values), rest
 
     def refusal(self, text: pl.Series, row: int, locate: Locate) -> InputError:

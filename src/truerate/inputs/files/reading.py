@@ -24,7 +24,7 @@ class Reading:
 
     request: Request
     options: ReadOptions
-    # The request's roles, with "number" for each "auto" column that has proved to hold quantities.
+    # The request's roles, with a plain one for each "auto" column that its first batch has settled.
     roles: dict[str, Role] = field(init=False)
     findings: dict[str, None] = field(default_factory=dict)
 

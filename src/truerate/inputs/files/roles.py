@@ -9,7 +9,7 @@ import polars as pl
 from truerate.errors import InputError, listing, quoted
 from truerate.inputs.files.dates import looks_like_date, read_dates
 from truerate.inputs.files.numbers import is_gap, looks_numeric
-from truerate.inputs.files.reading import Cells, Locate, Reading, is_blank
+from truerate.inputs.files.reading import Cells, Locate, Reading
 from truerate.inputs.table import Table
 from truerate.limits import MAX_CLASSES, MAX_INFERRED_CLASSES
 
@@ -21,13 +21,14 @@ MOST_STRAY_WORDS = 3
 
 def apply_row_roles(cells: Cells, reading: Reading) -> None:
     """Applies the roles that one batch is enough for."""
+    outcomes = _outcomes(cells, reading)
     for series in cells.frame.get_columns():
         role = reading.role(series.name)
         if series.dtype.is_nested() and series.name not in reading.roles:
             reading.found(f"left out {quoted(series.name)}, which holds lists or records")
             cells.frame = cells.frame.drop(series.name)
         elif role == "number":
-            numbers = cells.numbers.read(_where_needed(series, cells, reading), cells.locate)
+            numbers = cells.numbers.read(series, cells.locate, outcomes)
             cells.frame = cells.frame.with_columns(numbers)
         elif series.dtype.is_nested():
             raise InputError(
@@ -35,6 +36,8 @@ def apply_row_roles(cells: Cells, reading: Reading) -> None:
                 "Split it into plain columns."
             )
         elif series.dtype.is_numeric():
+            if isinstance(series.dtype, pl.Decimal):
+                series = series.cast(pl.Float64 if series.dtype.scale else pl.Int128)
             cells.frame = cells.frame.with_columns(cells.numbers.without_gaps(series))
         elif reading.options.missing_values is not None and series.dtype in (
             pl.String,
@@ -45,14 +48,21 @@ def apply_row_roles(cells: Cells, reading: Reading) -> None:
             cells.frame = cells.frame.with_columns(pl.when(~gaps).then(series).alias(series.name))
 
 
-def promote_quantities(cells: Cells, reading: Reading) -> None:
-    """Gives the "number" role to named "auto" columns with too many different fractions to be labels."""
+def settle_early(cells: Cells, reading: Reading) -> None:
+    """Gives a plain role to each named "auto" column whose first batch rules out all other types."""
     for name, role in reading.roles.items():
         series = cells.frame[name].head(20 * MAX_CLASSES)
         if role != "auto" or len(series) <= MAX_CLASSES:
             continue
-        if series.dtype == pl.String and not cells.typed and looks_numeric(_glance(series, reading)).all():
-            series = _numbers_if_all(series, cells, reading)
+        if series.dtype == pl.String:
+            glance = _glance(series, reading)
+            numeric = looks_numeric(glance) & (not cells.typed)
+            if not (numeric | looks_like_date(glance) | _is_boolean(glance)).any() and glance.n_unique() > 1:
+                reading.roles[name] = "label"
+            elif numeric.all() and not cells.typed:
+                values, strays = cells.numbers.parse(series, cells.locate, _outcomes(cells, reading))
+                series = series if len(strays) else values
+        # So many different fractions cannot be classes.
         if series.dtype.is_float() and _has_fractions(series) and series.n_unique() > MAX_CLASSES:
             reading.roles[name] = "number"
 
@@ -75,7 +85,7 @@ def whole_table(batches: Sequence[Cells], reading: Reading) -> Table:
             columns.append(_joined(parts))
             continue
         text = _joined([part.cast(pl.String) for part in parts]).str.strip_chars()
-        text = text.set(is_blank(text), None)
+        text = text.replace("", None)
         column = _numbers(parts, text, batches, reading, locate)
         if column is None:
             column = _other_type(text, reading, locate, typed=all(cells.typed for cells in batches))
@@ -116,15 +126,8 @@ def _joined(parts: list[pl.Series]) -> pl.Series:
     return pl.concat([part.to_frame() for part in parts], how="vertical_relaxed").to_series()
 
 
-def _where_needed(series: pl.Series, cells: Cells, reading: Reading) -> pl.Series:
-    """Text without the words in rows that have no outcome, since those rows are skipped anyway."""
-    outcomes = [name for name in reading.request.outcomes if name in cells.frame.schema]
-    if series.dtype != pl.String or not outcomes or series.name in outcomes:
-        return series
-    skipped = pl.select(pl.all_horizontal(is_blank(cells.frame[name]) for name in outcomes)).to_series()
-    rows = skipped.arg_true()
-    words = rows.filter(~looks_numeric(series.gather(rows))) if len(rows) else rows
-    return series.clone().scatter(words, None) if len(words) else series
+def _outcomes(cells: Cells, reading: Reading) -> list[pl.Series]:
+    return [cells.frame[name] for name in reading.request.outcomes]
 
 
 def _glance(text: pl.Series, reading: Reading) -> pl.Series:
@@ -132,13 +135,12 @@ def _glance(text: pl.Series, reading: Reading) -> pl.Series:
     return first.filter(~is_gap(first, reading.options))
 
 
+def _is_boolean(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars().str.to_lowercase().is_in(["true", "false"])
+
+
 def _has_fractions(values: pl.Series) -> bool:
     return bool((values != values.floor()).any())
-
-
-def _numbers_if_all(text: pl.Series, cells: Cells, reading: Reading) -> pl.Series:
-    values, strays = cells.numbers.parse(_where_needed(cells.frame[text.name], cells, reading), cells.locate)
-    return text if len(strays) else values.head(len(text))
 
 
 def _numbers(
@@ -152,12 +154,15 @@ def _numbers(
     if not glance.cast(pl.Float64, strict=False).count() and 2 * looks_numeric(glance).sum() < len(glance):
         return None
     # Nobody writes a quantity as 07: it is a code, and another than 7.
-    if may_be_text and text.str.contains(r"^0[0-9]").any():
+    if may_be_text and text.filter(text.str.len_bytes() > 1).str.contains(r"^0[0-9]+$").any():
         return None
+    if reading.options.missing_values is None and len(glance.cast(pl.Int64, strict=False).drop_nulls()):
+        integers = text.cast(pl.Int64, strict=False)
+        if integers.null_count() == text.null_count():
+            return integers
     pieces, strays, start = [], [], 0
     for cells, part in zip(batches, parts, strict=True):
-        needed = _where_needed(part.cast(pl.String), cells, reading)
-        piece, rows = cells.numbers.parse(needed, cells.locate)
+        piece, rows = cells.numbers.parse(part.cast(pl.String), cells.locate, _outcomes(cells, reading))
         pieces.append(piece)
         strays.append(rows + start)
         start += len(part)
@@ -183,11 +188,13 @@ def _report_strays(
 ) -> None:
     """A few words among many different numbers are more likely faults than labels."""
     words = text.gather(rows).unique(maintain_order=True)
-    if len(words) > MOST_STRAY_WORDS or values.drop_nulls().n_unique() <= MAX_INFERRED_CLASSES:
+    distinct, fractions = values.drop_nulls().n_unique(), _has_fractions(values)
+    varied = distinct > MAX_INFERRED_CLASSES or (fractions and distinct > max(2, values.count() / 2))
+    if not varied or len(rows) > values.count():
         return
-    if reading.role(text.name) == "date" or _has_fractions(values):
+    if reading.role(text.name) == "date" or (fractions and len(words) <= MOST_STRAY_WORDS):
         raise cells.numbers.refusal(text, rows[0], locate)
-    reading.found(f"took {quoted(text.name)} as text because of {listing(words)} ({locate(rows[0])})")
+    reading.found(f"took {quoted(text.name)} as text because of {listing(words, 3)} ({locate(rows[0])})")
 
 
 def _other_type(text: pl.Series, reading: Reading, locate: Locate, *, typed: bool) -> pl.Series:
@@ -197,8 +204,8 @@ def _other_type(text: pl.Series, reading: Reading, locate: Locate, *, typed: boo
     if required or may_be_dates:
         dates = read_dates(text.set(is_gap(text, reading.options), None), locate, required=required)
         return text if dates is None else dates
-    if not typed and glance.str.to_lowercase().is_in(["true", "false"]).all():
+    if not typed and _is_boolean(glance).all():
         words = text.set(is_gap(text, reading.options), None).str.to_lowercase()
-        if words.drop_nulls().n_unique() == 2 and words.is_in(["true", "false"]).all():
+        if words.drop_nulls().n_unique() == 2 and _is_boolean(words.unique()).all():
             return words == "true"
     return text

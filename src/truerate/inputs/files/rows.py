@@ -1,8 +1,11 @@
 """The rows of a sheet or a text file that are not data: blanks, repeated headers, units, totals and notes."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import or_
 
 import numpy as np
 import polars as pl
@@ -13,6 +16,7 @@ from truerate.inputs.files.header import ROWS_BELOW, Rows, has_content
 from truerate.inputs.files.names import choose_columns
 from truerate.inputs.files.numbers import NumberReader, is_gap, looks_numeric, marks_in
 from truerate.inputs.files.reading import Cells, Locate, Reading, counted, is_blank
+from truerate.limits import MAX_INFERRED_CLASSES
 
 TOTAL_WORDS = (
     r"(?:grand |sub[- ]?)?totals?|totale|totaal|sum|summe|gesamt|gesamtergebnis|total général|合計|合计"
@@ -92,11 +96,10 @@ class Grid:
     def _like_header(self, frame: pl.DataFrame) -> pl.Series:
         same = pl.repeat(len(self.header) > 1, len(frame), eager=True)
         for column in frame:
-            name = self.header[int(column.name)].strip()
+            name = self.header[int(column.name)]
             if name and same.any():
-                same = same & column.str.contains(name, literal=True).fill_null(False)
-            if name and same.any():
-                same = same & (column.str.strip_chars(" \ufeff") == name).fill_null(False)
+                spellings = (name, f" {name}", f"\ufeff{name}")
+                same = same & reduce(or_, (column.eq_missing(spelling) for spelling in spellings))
         return same
 
     def _repeated_headers(self, frame: pl.DataFrame) -> pl.Series:
@@ -134,7 +137,7 @@ class Grid:
                     above_numbers |= not is_gap(pl.Series([cell], dtype=pl.String), self.reading.options)[0]
                 elif (
                     cell is not None
-                    and (cell in filled or self._is_label(column.name))
+                    and (cell in filled or self._is_outcome(column.name))
                     and not _is_unit(cell)
                 ):
                     return row
@@ -142,7 +145,7 @@ class Grid:
                 return row
         return max(0, min(MOST_UNIT_ROWS, len(sample) - 2))
 
-    def _is_label(self, position: str) -> bool:
+    def _is_outcome(self, position: str) -> bool:
         return any(self.chosen.get(name) == int(position) for name in self.reading.request.outcomes)
 
     def _asides(self, frame: pl.DataFrame, locate: Locate, *, last: bool) -> list[int]:
@@ -154,7 +157,7 @@ class Grid:
         if not last or frame.width < 2:
             return rows
         for row in range(len(frame) - 1, max(len(rows), len(frame) - LAST_ROWS - 1), -1):
-            kind = self._closing_kind(frame, row)
+            kind = self._closing_kind(frame, row, locate)
             if kind is None:
                 break
             rows.append(row)
@@ -163,28 +166,60 @@ class Grid:
                 rows += self._subtotals(frame, row)
         return sorted(set(rows))
 
-    def _closing_kind(self, frame: pl.DataFrame, row: int) -> str | None:
+    def _closing_kind(self, frame: pl.DataFrame, row: int, locate: Locate) -> str | None:
         cells = pl.Series(frame.row(row), dtype=pl.String)
         filled = (~is_blank(cells)).arg_true()
         word, above = cells[filled[0]].strip(), frame[:row, filled[0]]
-        if word in above.str.strip_chars():
-            return None
         if len(filled) == 1 and filled[0] == 0 and " " in word and not looks_numeric(cells.head(1))[0]:
-            return "a note"
-        rest = cells.gather(filled[1:])
-        if not (looks_numeric(rest) | is_gap(rest, self.reading.options)).all():
+            return None if word in above.str.strip_chars() else "a note"
+        if not self._is_figure(cells.gather(filled[1:])).all():
             return None
         # "Average" may be a class.
-        words = TOTAL_WORDS if self._is_label(str(filled[0])) else f"{TOTAL_WORDS}|{MEAN_WORDS}"
-        return "totals" if re.fullmatch(rf"(?:{words}) ?(?:\(.*\))?:?", word, re.IGNORECASE) else None
+        words = TOTAL_WORDS if self._is_outcome(str(filled[0])) else f"{TOTAL_WORDS}|{MEAN_WORDS}"
+        if re.fullmatch(rf"(?:{words}) ?(?:\(.*\))?:?", word, re.IGNORECASE):
+            return None if word in above.str.strip_chars() else "totals"
+        return "totals" if self._sums_rows_above(frame.head(row + 1), locate) else None
+
+    def _is_figure(self, text: pl.Series) -> pl.Series:
+        return looks_numeric(text) | is_gap(text, self.reading.options)
+
+    def may_sum_outcomes(self) -> bool:
+        return any(self.reading.role(name) != "label" for name in self.reading.request.outcomes)
+
+    def _sums_rows_above(self, frame: pl.DataFrame, locate: Locate) -> bool:
+        """Whether the last row is a total by its figures alone: the outcome and another column add up."""
+        if not self.may_sum_outcomes() or len(frame) < 4:
+            return False
+        numbers = replace(self.numbers, found=lambda finding: None, marks={})
+
+        def adds_up(name: str) -> bool:
+            text = frame[str(self.chosen[name])].alias(name)
+            if not looks_numeric(text.tail(1))[0]:
+                return False
+            values = numbers.parse(text, locate)[0]
+            # Among few different values, such as 0 and 1, a sum can come about by chance.
+            by_chance = values.head(1000).n_unique() <= MAX_INFERRED_CLASSES and not lacks_name
+            return (
+                bool(values[-1])
+                and not by_chance
+                and math.isclose(values.head(-1).sum(), values[-1], rel_tol=1e-4)
+            )
+
+        names = frame.to_series()
+        lacks_name = names[-1] is None and names.null_count() == 1
+        outcome = self.reading.request.outcomes[0]
+        return adds_up(outcome) and any(adds_up(name) for name in self.chosen if name != outcome)
 
     def _subtotals(self, frame: pl.DataFrame, total: int) -> list[int]:
         """Above a grand total, a spreadsheet writes "North Total" or "Subtotal" below each group."""
-        column = frame[:total, int((~is_blank(pl.Series(frame.row(total), dtype=pl.String))).arg_max() or 0)]
-        rows = column.str.contains(r"(?i)^\s*(?:sub[- ]?total|.+ total:?\s*$)").arg_true()
+        position = next(at for at, cell in enumerate(frame.row(total)) if cell and cell.strip())
+        words = frame[:total, position]
+        rows = words.str.contains(r"(?i)^\s*(?:sub[- ]?total|.+ total:?\s*$)").arg_true()
+        for column in frame.drop(words.name):
+            rows = rows.filter(self._is_figure(column.gather(rows))) if len(rows) else rows
         if len(rows):
             self.reading.found(
-                f"took {counted(len(rows), 'row')} such as {quoted(column[rows[0]])} for subtotals"
+                f"took {counted(len(rows), 'row')} like {quoted(words[rows[0]])} for subtotals"
             )
         return rows.to_list()
 

@@ -12,9 +12,8 @@ Bits = NDArray[np.uint64]
 PIECE = 1 << 18
 
 
-def is_regular(block: bytes, separator: str, width: int) -> bool:
+def is_regular(block: bytes, separator: str, width: int, *, has_quotes: bool) -> bool:
     """Whether all quotes enclose whole fields, and no row has more than `width` fields."""
-    has_quotes = b'"' in block
     separators, line_ends, *more = _bits(block, (separator + "\n" + ('"\r' if has_quotes else "")).encode())
     if has_quotes:
         quotes, returns = more
@@ -67,16 +66,24 @@ def _moved_on(bits: Bits, first: int = 1) -> Bits:
 def _most_between(separators: Bits, line_ends: Bits) -> int:
     """The greatest number of separators in one line."""
     counts = np.bitwise_count(separators)
-    before = np.cumsum(counts, dtype=np.int64) - counts
     words = np.flatnonzero(line_ends != 0)
-    ends, separators, before = line_ends[words], separators[words], before[words]
+    before = (np.cumsum(counts, dtype=np.uint32) - counts).take(words)
+    ends, separators = line_ends.take(words), separators.take(words)
     # Each round takes the next line end of every word, so there are as many rounds as lines in 64 bytes.
-    first = last = np.bitwise_count(separators & ~ends & (ends - np.uint64(1)))
+    first = last = _count_to_next(ends, separators)
     most = 0
-    while (ends := ends & (ends - np.uint64(1))).any():
-        upto = np.bitwise_count(separators & ~ends & (ends - np.uint64(1)))
-        within = (upto - last) * (ends != 0)
+    while (present := ends != 0).any():
+        within = (_count_to_next(ends, separators) - last) * present
         most, last = max(most, int(within.max())), last + within
     across = before + first
     across[1:] -= (before + last)[:-1]
     return max(most, int(across.max()))
+
+
+def _count_to_next(ends: Bits, separators: Bits) -> NDArray[np.uint8]:
+    """Counts each word's separators below its lowest line end, and clears that line end."""
+    below = ends - np.uint64(1)
+    ends &= below
+    below ^= ends
+    below &= separators
+    return np.bitwise_count(below)

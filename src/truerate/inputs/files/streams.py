@@ -68,8 +68,11 @@ class _Recoded(io.RawIOBase):
         return self.pending.readinto(buffer)
 
 
-def _peeked(stream: Any) -> tuple[bytes, io.BufferedReader]:
+def _peeked(stream: Any, *, on_disk: bool = False) -> tuple[bytes, io.BufferedReader]:
     head = stream.read(HEAD_BYTES)
+    if on_disk:
+        stream.seek(0)
+        return head, stream
     return head, io.BufferedReader(_Rewound(head, stream))
 
 
@@ -85,7 +88,7 @@ def opened(path: Path | None) -> Iterator[Opened]:
         with ExitStack() as stack:
             raw = sys.stdin.buffer if path is None else stack.enter_context(path.open("rb"))
             disk = raw if path is not None and path.is_file() else None
-            file = Opened(name, path if disk else None, *_peeked(raw), disk)
+            file = Opened(name, path if disk else None, *_peeked(raw, on_disk=disk is not None), disk)
             for magic, module in PACKERS.items():
                 if re.match(magic, file.head):
                     unpacked = stack.enter_context(importlib.import_module(module).open(file.stream))
@@ -138,4 +141,11 @@ def read_block(file: Opened) -> bytes:
     """The next whole lines. Empty at the end."""
     if not file.stream.peek(1):
         return b""
-    return file.stream.read(BLOCK_BYTES) + file.stream.readline()
+    if not file.stream.seekable():
+        return file.stream.read(BLOCK_BYTES) + file.stream.readline()
+    # Finding the end first saves copying the block to add its last line.
+    start = file.stream.tell()
+    file.stream.seek(start + BLOCK_BYTES)
+    size = BLOCK_BYTES + len(file.stream.readline())
+    file.stream.seek(start)
+    return file.stream.read(size)

@@ -1,0 +1,94 @@
+"""One table, saved in random combinations of forms, is read as the clean one or refused."""
+
+import csv
+import gzip
+import io
+import random
+
+import pytest
+
+from truerate.errors import InputError
+from truerate.inputs.files import streams
+from truerate.inputs.sources import read_table
+from truerate.inputs.table import Request
+from truerate.options import ReadOptions
+
+NAMES = ["customer", "churn", "score", "spend", "region"]
+CUSTOMERS = ["Smith, J.", 'Big "A" Ltd', "two\nlines", "Müller; Söhne", "plain"]
+
+
+def clean_rows(draw):
+    return [
+        (
+            f"{draw.choice(CUSTOMERS)} {row}",
+            draw.choice(["yes", "no"]),
+            draw.randrange(1001) / 1000,
+            float(draw.randrange(-3000, 3000)),
+            draw.choice(["NA", "None", "Süd"]),
+        )
+        for row in range(draw.choice([4, 12, 400]))
+    ]
+
+
+def saved(rows, draw):
+    """The file's bytes, and whether it may be ambiguous."""
+
+    def sometimes():
+        return draw.random() < 0.3
+
+    mark, percent = draw.choice(".,"), sometimes()
+    grouping = draw.choice(["", "", "", "\u00a0", "," if mark == "." else "."])
+    names = [draw.choice([str, str.upper, str.title, " {} ".format])(name) for name in NAMES]
+    table = [names]
+    for customer, churn, score, spend, region in rows:
+        written = (f"{score * 100:.1f}%" if percent else str(score)).replace(".", mark)
+        table.append([customer, churn, written, f"{spend:,.0f}".replace(",", grouping), region])
+    if sometimes():
+        table.insert(draw.randrange(2, len(table)), names)
+    if sometimes():
+        table.insert(1, ["", "", "(%)", "EUR", ""])
+    if sometimes():
+        table.append(["Total", "", "", str(int(sum(row[3] for row in rows))), ""])
+    if sometimes():
+        order = [0, *draw.sample(range(1, 5), 4)]
+        table = [[row[at] for at in order] for row in table]
+    if sometimes():
+        table = [["" if not at or row is names else str(at), *row] for at, row in enumerate(table)]
+    if sometimes():
+        table = [[*row, ""] for row in table]
+    width = len(table[0])
+    for blank in ([], [""] * width, ["  "]):
+        if sometimes():
+            table.insert(draw.randrange(1, len(table) + 1), blank)
+    for above in (["Details", "", "Values"], [], ["Target", "churn"], ["# Exported: 2024-01-31, 10:00"]):
+        if sometimes():
+            table.insert(0, above + [""] * (width - len(above)) * sometimes())
+    text = io.StringIO()
+    csv.writer(
+        text,
+        delimiter=draw.choice(",;\t|"),
+        lineterminator=draw.choice(["\n", "\r\n"]),
+        quoting=draw.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    ).writerows(table)
+    content = (text.getvalue().rstrip("\r\n") if sometimes() else text.getvalue()).encode(
+        draw.choice(["utf-8", "utf-8-sig"])
+    )
+    return gzip.compress(content) if sometimes() else content, grouping in (".", ",")
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_any_combination_of_forms_gives_the_clean_table_or_an_error(seed, tmp_path, monkeypatch):
+    draw = random.Random(seed)
+    monkeypatch.setattr(streams, "BLOCK_BYTES", draw.choice([4500, 1 << 24]))
+    rows = clean_rows(draw)
+    content, ambiguous = saved(rows, draw)
+    (tmp_path / "t.csv").write_bytes(content)
+    scored = {"churn": "label", "score": "number", "spend": "number", "region": "label"}
+    request = Request(scored if seed % 2 else {"churn": "label"}, others=not seed % 2, outcomes=("churn",))
+    try:
+        frame = read_table(tmp_path / "t.csv", request, ReadOptions()).frame
+    except InputError as error:
+        assert ambiguous and "--decimal" in str(error)
+    else:
+        frame = frame.rename(str.lower).drop_nulls("churn")
+        assert frame.select(NAMES[1:]).rows() == [row[1:] for row in rows]
