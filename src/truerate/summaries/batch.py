@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -10,15 +9,15 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Task = Literal["binary", "multiclass", "regression", "clustering"]
-Kind = Literal["score", "label", "probabilities", "number", "likelihood"]
+Kind = Literal["score", "label", "probabilities", "number", "likelihood", "clusters"]
 
 
 class Model(NamedTuple):
     """A model's name, and what its array in `Batch.predictions` holds.
 
     score: float32 or float64, never NaN. label: coded like `Batch.actual`. probabilities: rows by classes.
-    number: finite float64. likelihood: float64, either the case likelihoods or three columns (case
-    likelihood, log likelihood, silhouette) with NaN where a row has no such value.
+    number: finite float64. likelihood: float64 case likelihoods. clusters: three float64 columns (case
+    likelihood, log likelihood, silhouette), with NaN where a row has no such value.
     """
 
     name: str
@@ -72,6 +71,9 @@ class Batch:
 
     @staticmethod
     def joined(batches: "list[Batch]", join: Callable[[list[Array]], Array] = np.concatenate) -> "Batch":
+        if len(batches) == 1 and join is np.concatenate:
+            return batches[0]
+
         def optional(name: str) -> Array | None:
             arrays = [getattr(batch, name) for batch in batches]
             return None if arrays[0] is None else join(arrays)
@@ -100,7 +102,20 @@ class Batch:
             powered = powered * self.weight
         return powered if self.count is None else powered * self.count
 
-    @cached_property
+    @property
     def rows(self) -> float:
         """How many rows these stand for."""
         return float(len(self) if self.count is None else self.count.sum())
+
+    @property
+    def nbytes(self) -> int:
+        arrays = (
+            self.actual,
+            *self.predictions,
+            self.weight,
+            self.count,
+            self.unit,
+            self.fold,
+            *self.segments,
+        )
+        return sum(array.nbytes for array in arrays if array is not None)

@@ -20,12 +20,15 @@ class Scored(NamedTuple):
 
     score: Array
     positive: Array
-    # A further weight for each row.
-    factor: Array | None = None
+    # Whole numbers that travel with the rows of a traced ranking.
+    tag: Array | None = None
 
 
 class Ranking(Protocol):
     """Each slice's rows in falling order of one score."""
+
+    # Slices by two: the weight of the positives and of the negatives.
+    totals: Array
 
     def map(self, visit: "Callable[[int, Tally], T]") -> list[list[T]]:
         """For each slice, `visit(slice, tally)` of its tallies from the top down.
@@ -45,8 +48,8 @@ class UnitTotals(Protocol):
     def add_ranked(self, ranking: Any, influence: "Callable[[int, Tally], Array]") -> None:
         """The same for a ranking of these slices, made with `traced=True`."""
 
-    def squares(self, minus: Any = None) -> Array:
-        """The sum over units of the squared totals, less those of other totals: slices by outputs."""
+    def products(self, minus: Any = None) -> Array:
+        """The sums over units of products of the totals, less those of `minus`: slices by outputs by outputs."""
 
 
 class Slices(Protocol):
@@ -60,11 +63,17 @@ class Slices(Protocol):
         An empty slice has one empty batch.
         """
 
+    def units(self) -> Array:
+        """How many distinct values of `Batch.unit` each slice has."""
+
+    def whole(self, index: int) -> Batch:
+        """A slice's rows as one batch. A cluster refuses this."""
+
     def split(self, code: Callable[[Batch], Array], count: int) -> "Slices":
         """The rows of the only slice, cut into `count` slices by an integer code."""
 
     def rank(self, scored: Callable[[int, Batch], Scored], *, traced: bool = False) -> Ranking:
-        """Sort each slice. A traced ranking remembers which row and unit each score came from."""
+        """Sort each slice. A traced ranking remembers which row each score came from."""
 
     def unit_totals(self, outputs: int, *, pooled: bool = False) -> UnitTotals:
         """Empty totals. Pooled ones add a unit's rows across slices, and count as one slice."""

@@ -1,0 +1,204 @@
+"""The passes over rows, on one machine."""
+
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
+from functools import partial, reduce
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from truerate.summaries import threads
+from truerate.summaries.batch import Array, Batch
+from truerate.summaries.passes import Scored, unit_mass
+from truerate.summaries.sorting import labelled_tallies, traced_tallies
+from truerate.summaries.store import Store
+from truerate.summaries.sums import dot
+from truerate.summaries.tally import Tally, stack
+from truerate.summaries.threads import chunks, lazy, thread_map
+
+T = TypeVar("T")
+
+# Splitting works on this many rows at a time, so that it needs a fixed amount of memory.
+_SPLIT_ROWS = 1 << 21
+# A ranking up to this size keeps its tallies' views between passes.
+_CACHED_ROWS = 1 << 21
+
+
+class Piece(NamedTuple):
+    """A chunk of a slice."""
+
+    slice: int
+    rows: int
+    load: Callable[[], Batch]
+
+
+class LocalSlices:
+    def __init__(self, batches: Iterable[tuple[int, Batch]], count: int = 1, *, spills: bool = False) -> None:
+        """From at least one batch, each with its slice. With `spills`, a file holds what memory should not."""
+        self._store = Store(spills=spills)
+        self._slices: list[list[Piece]] = [[] for _ in range(count)]
+        self._only: Batch | None = None
+        for seen, (index, batch) in enumerate(batches):
+            self._only = None if seen or spills or count > 1 else batch
+            self._slices[index] += self._pieces_of(index, batch) if len(batch) else []
+        self._weighted = batch.weight is not None or batch.count is not None
+        for index, pieces in enumerate(self._slices):
+            pieces += [] if pieces else self._pieces_of(index, batch[np.empty(0, np.intp)])
+        self._pieces = [piece for pieces in self._slices for piece in pieces]
+        self.starts = [0, *accumulate(sum(piece.rows for piece in pieces) for pieces in self._slices)]
+        self.rows = self.starts[-1]
+
+    def _pieces_of(self, index: int, batch: Batch) -> Iterator[Piece]:
+        width = max((array.shape[1] for array in batch.predictions if array.ndim > 1), default=1)
+        parts = chunks(len(batch), max(threads.CHUNK * 4 // max(width, 4), 1))
+        for part in parts:
+            piece = batch if len(parts) == 1 else batch[part]
+            yield Piece(index, len(piece), self._store.keep(piece, piece.nbytes))
+
+    def __len__(self) -> int:
+        return len(self._slices)
+
+    def reduce(self, summarise: Callable[[int, Batch], T], merge: Callable[[T, T], T]) -> list[T]:
+        results = iter(
+            thread_map(lambda piece: summarise(piece.slice, piece.load()), self._pieces, self.rows)
+        )
+        return [reduce(merge, (next(results) for _ in pieces)) for pieces in self._slices]
+
+    def each_piece(self, visit: Callable[[int, Batch, slice], None]) -> None:
+        """Call `visit` with each piece's slice, its batch, and its place among the rows of all slices."""
+        places = [slice(*ends) for ends in pairwise([0, *accumulate(piece.rows for piece in self._pieces)])]
+        jobs = list(zip(self._pieces, places, strict=True))
+        thread_map(lambda job: visit(job[0].slice, job[0].load(), job[1]), jobs, self.rows)
+
+    def whole(self, index: int) -> Batch:
+        if self._only is not None:
+            return self._only
+        return Batch.joined([piece.load() for piece in self._slices[index]])
+
+    def split(self, code: Callable[[Batch], Array], count: int) -> "LocalSlices":
+        def divided() -> Iterator[tuple[int, Batch]]:
+            step = max(_SPLIT_ROWS // max(self._pieces[0].rows, 1), 1)
+            for first in range(0, len(self._pieces), step):
+                batch = Batch.joined([piece.load() for piece in self._pieces[first : first + step]])
+                # NumPy's stable sort of short integers is a radix sort.
+                codes = code(batch).astype(np.min_scalar_type(count))
+                ordered = batch[np.argsort(codes, kind="stable")]
+                borders = [0, *np.bincount(codes, minlength=count).cumsum().tolist()]
+                for index, (start, stop) in enumerate(pairwise(borders)):
+                    if start < stop or not index:
+                        yield index, ordered[start:stop]
+
+        return LocalSlices(divided(), count, spills=self._store.spills)
+
+    def rank(self, scored: Callable[[int, Batch], Scored], *, traced: bool = False) -> "LocalRanking":
+        def tallies_of(pieces: list[Piece]) -> list[Tally]:
+            if not traced and not self._weighted:
+                loaders = [
+                    partial(lambda piece: scored(piece.slice, piece.load()), piece) for piece in pieces
+                ]
+                tallies = labelled_tallies(loaders, [piece.rows for piece in pieces])
+                if tallies is not None:
+                    return tallies
+            return traced_tallies(*self._gathered(pieces, scored))
+
+        if len(self) < threads.cores():
+            return LocalRanking([tallies_of(pieces) for pieces in self._slices])
+        return LocalRanking(thread_map(tallies_of, self._slices, self.rows))
+
+    def _gathered(
+        self, pieces: list[Piece], scored: Callable[[int, Batch], Scored]
+    ) -> tuple[Scored, Array | None, Array | None]:
+        def columns(batch: Batch) -> tuple[Array | None, ...]:
+            return (*scored(pieces[0].slice, batch), batch.weight, batch.count)
+
+        if self._only is not None or len(pieces) == 1:
+            joined: Any = columns(pieces[0].load() if self._only is None else self._only)
+        else:
+            parts: Any = zip(*(columns(piece.load()) for piece in pieces), strict=True)
+            joined = [None if arrays[0] is None else np.concatenate(arrays) for arrays in parts]
+        return Scored(*joined[:3]), joined[3], joined[4]
+
+    @lazy
+    def unit_columns(self) -> tuple[Array | None, Array | None]:
+        """Over the rows of all slices: the unit, and what an influence value is multiplied by."""
+        units, masses = [], []
+        for piece in self._pieces:
+            batch = piece.load()
+            units.append(batch.unit)
+            masses.append(unit_mass(batch.weight, batch.count, has_units=batch.unit is not None))
+        unit, mass = (None if arrays[0] is None else np.concatenate(arrays) for arrays in (units, masses))  # type: ignore[arg-type]
+        return unit, mass
+
+    @lazy
+    def dense_units(self) -> list[Array]:
+        """Each slice's units, numbered without gaps."""
+        unit = self.unit_columns[0]
+        assert unit is not None
+        return [_without_gaps(unit[start:stop]) for start, stop in pairwise(self.starts)]
+
+    def units(self) -> Array:
+        return np.array([codes.max(initial=-1) + 1.0 for codes in self.dense_units])
+
+    def unit_totals(self, outputs: int, *, pooled: bool = False) -> "LocalUnitTotals":
+        return LocalUnitTotals(self, outputs, pooled)
+
+
+def _without_gaps(codes: Array) -> Array:
+    if codes.max(initial=0) > 16 * len(codes):
+        return np.unique(codes, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(codes) > 0) - 1).take(codes)
+
+
+class LocalRanking:
+    def __init__(self, slices: list[list[Tally]]) -> None:
+        self._slices = slices
+        self.totals = np.array([stack(tallies) for tallies in slices])
+        self._jobs = [(index, tally) for index, tallies in enumerate(slices) for tally in tallies]
+        self._rows = sum(len(tally.rows) for _, tally in self._jobs)
+
+    def map(self, visit: Callable[[int, Tally], T]) -> list[list[T]]:
+        keeps_views = self._rows <= _CACHED_ROWS
+        results = iter(
+            thread_map(
+                lambda job: visit(job[0], job[1] if keeps_views else copy(job[1])), self._jobs, self._rows
+            )
+        )
+        return [[next(results) for _ in tallies] for tallies in self._slices]
+
+
+class LocalUnitTotals:
+    """Holds a value per row, and adds up the units only at the end."""
+
+    def __init__(self, slices: LocalSlices, outputs: int, pooled: bool) -> None:
+        self._slices, self._pooled = slices, pooled
+        self._values = np.zeros((outputs, slices.rows))
+
+    def add_rows(self, influence: Callable[[int, Batch], Array]) -> None:
+        def add(index: int, batch: Batch, place: slice) -> None:
+            self._values[:, place] += influence(index, batch)
+
+        self._slices.each_piece(add)
+
+    def add_ranked(self, ranking: LocalRanking, influence: Callable[[int, Tally], Array]) -> None:
+        def add(index: int, tally: Tally) -> None:
+            assert tally.origin is not None
+            start = self._slices.starts[index]
+            for totals, values in zip(self._values, influence(index, tally), strict=True):
+                np.add.at(totals[start:], tally.origin, values)
+
+        ranking.map(add)
+
+    def products(self, minus: "LocalUnitTotals | None" = None) -> Array:
+        values = self._values if minus is None else self._values - minus._values
+        unit, mass = self._slices.unit_columns
+        values = values if mass is None else values * mass
+        borders = [0, self._slices.rows] if self._pooled else self._slices.starts
+        products = []
+        for index, (start, stop) in enumerate(pairwise(borders)):
+            totals = values[:, start:stop]
+            if unit is not None:
+                codes = unit if self._pooled else self._slices.dense_units[index]
+                totals = np.array([np.bincount(codes, output) for output in totals])
+            products.append([[dot(totals[0], totals[0])]] if len(totals) == 1 else totals @ totals.T)
+        return np.array(products, dtype=float)

@@ -1,0 +1,192 @@
+"""From scores to tallies, by sorting values and never indices.
+
+NumPy sorts plain numbers with vector instructions, several times faster than `argsort`. So what must travel
+with a score goes into the spare bits of its key: the label alone, or the row number as well.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from truerate.summaries import threads
+from truerate.summaries.batch import Array, Batch
+from truerate.summaries.passes import Scored
+from truerate.summaries.sums import extent
+from truerate.summaries.tally import Tally
+from truerate.summaries.threads import chunks, map_chunks, thread_map
+
+_BITS: dict[int, Any] = {4: np.dtype(np.int32), 8: np.dtype(np.int64)}
+_FLOATS: dict[int, Any] = {4: np.dtype(np.float32), 8: np.dtype(np.float64)}
+_MAGNITUDE = {4: 2**31 - 1, 8: 2**63 - 1}
+
+
+def sort_in_place(keys: Array) -> None:
+    """Split at the median until there is a part for each core, and sort the parts side by side."""
+    parts = [keys]
+    while len(parts[0]) >= threads.THREADED_ROWS and len(parts) < threads.cores():
+        thread_map(lambda part: part.partition(len(part) // 2), parts, len(keys))
+        parts = [half for part in parts for half in (part[: len(part) // 2], part[len(part) // 2 :])]
+    thread_map(np.ndarray.sort, parts, len(keys))
+
+
+def labelled_tallies(pieces: Sequence[Callable[[], Scored]], lengths: Sequence[int]) -> list[Tally] | None:
+    """Tallies of unweighted rows, or None for scores so spread that a key has no bit left for the label.
+
+    Scores scaled by a power of two to at most 1 leave the exponent's top bit clear. Shifting that bit out
+    frees the lowest bit, and the result is still a float that sorts in the order of the scores.
+    """
+    rows = sum(lengths)
+    if not rows:
+        return []
+    surveyed = thread_map(lambda piece: _survey(piece().score), pieces, rows)
+    largest, width = max(each[0] for each in surveyed), max(each[1] for each in surveyed)
+    # A library that sets the processor to flush tiny floats to zero would wipe the label of a score of 0.
+    if largest > 1e30 or not math.ulp(0.0) > 0:
+        return None
+    scale = 1.0 if largest <= 1 else math.ldexp(1.0, -math.frexp(largest)[1])
+    keys = np.empty(rows, _FLOATS[width])
+
+    def fill(job: tuple[Callable[[], Scored], int]) -> None:
+        score, positive, _ = job[0]()
+        part = keys[job[1] : job[1] + len(score)]
+        if scale != 1.0:
+            with np.errstate(under="raise"):
+                score = np.multiply(score, scale, out=part, dtype=part.dtype)
+        # Subtracting from 0 puts the highest score first, and makes -0.0 and 0.0 one key.
+        np.subtract(0.0, score, out=part)
+        bits = part.view(_BITS[width])
+        bits += bits & _MAGNITUDE[width]
+        bits += positive
+
+    starts = [0, *np.cumsum(lengths[:-1]).tolist()] if len(pieces) > 1 else [0]
+    try:
+        thread_map(fill, list(zip(pieces, starts, strict=True)), rows)
+    except FloatingPointError:
+        return None
+    sort_in_place(keys)
+    bits = keys.view(_BITS[width])
+
+    def end_of_tie(position: int) -> int:
+        both = np.array([bits[position] & ~1, bits[position] | 1], bits.dtype).view(keys.dtype)
+        return int(keys.searchsorted(both.max(), side="right"))
+
+    return thread_map(lambda run: _labelled_tally(bits[run], scale), _runs(rows, end_of_tie), rows)
+
+
+def _survey(score: Array) -> tuple[float, int]:
+    low, high = extent(score)
+    return max(-low, high), score.itemsize
+
+
+def _runs(rows: int, end_of_tie: Callable[[int], int]) -> list[slice]:
+    """Chunks that are stretched to the end of the tie they would split."""
+    borders = [0]
+    while borders[-1] + threads.CHUNK < rows:
+        borders.append(end_of_tie(borders[-1] + threads.CHUNK - 1))
+    return [slice(*run) for run in pairwise([*borders, rows]) if run[0] < run[1]]
+
+
+def _labelled_tally(bits: Array, scale: float) -> Tally:
+    count = None
+    # With heavy ties, one row for each distinct score and label does for all of them.
+    if len(bits) > 2048 and 2 * np.count_nonzero(bits[:-1:64] == bits[1::64]) > len(bits) // 64 * 1.6:
+        starts = np.append(0, np.flatnonzero(bits[1:] != bits[:-1]) + 1)
+        bits, count = bits[starts], np.diff(starts, append=len(bits)).astype(float)
+    positive = (bits.astype(np.uint8) & 1).view(bool)
+    level = bits >> 1
+    return Tally(
+        Batch(positive, (), count=count),
+        partial(_decoded, bits, scale),
+        _unless_all(level[1:] != level[:-1]),
+    )
+
+
+def _decoded(bits: Array, scale: float, positions: Any) -> Array:
+    keys, magnitude = np.asarray(bits[positions]), _MAGNITUDE[bits.itemsize]
+    negated = np.asarray((keys & ~magnitude) | ((keys & magnitude) >> 1)).view(_FLOATS[bits.itemsize])
+    return (0.0 - negated.astype(float)) / scale
+
+
+def _unless_all(falls: Array) -> Array | None:
+    return None if np.count_nonzero(falls) == len(falls) else falls
+
+
+def falling_order(score: Array) -> tuple[Array, Array]:
+    """The rows from the highest score down, and the scores in that order.
+
+    The row number takes the place of a key's lowest bits. The few rows that the shortened keys could not
+    tell apart are put right afterwards.
+    """
+    rows = len(score)
+    row_bits = max(rows - 1, 1).bit_length()
+    top, bottom = _falling_keys(np.array(extent(score)[::-1], score.dtype)).tolist()
+    dropped = max((bottom - top).bit_length() + row_bits - 64, 0)
+    keys = np.empty(rows, np.uint64)
+
+    def fill(part: slice) -> None:
+        key = _falling_keys(score[part]).astype(np.int64, copy=False)
+        key -= top
+        shortened = np.right_shift(key.view(np.uint64), dropped, out=keys[part])
+        shortened <<= row_bits
+        shortened |= np.arange(part.start, part.stop, dtype=np.uint64)
+
+    map_chunks(fill, rows)
+    sort_in_place(keys)
+    order, ordered = np.empty(rows, np.intp), np.empty_like(score)
+
+    def gather(part: slice) -> None:
+        np.bitwise_and(keys[part].view(np.int64), (1 << row_bits) - 1, out=order[part])
+        ordered[part] = score.take(order[part])
+
+    map_chunks(gather, rows)
+    if dropped and len(rises := np.flatnonzero(ordered[1:] > ordered[:-1])):
+        lowest = np.unique(keys[rises] >> row_bits) << row_bits
+        starts, stops = (
+            keys.searchsorted(lowest),
+            keys.searchsorted(lowest | (1 << row_bits) - 1, side="right"),
+        )
+        lengths = stops - starts
+        unsure = np.repeat(stops - lengths.cumsum(), lengths) + np.arange(lengths.sum())
+        mended = unsure[np.argsort(-ordered[unsure])]
+        order[unsure], ordered[unsure] = order[mended], ordered[mended]
+    return order, ordered
+
+
+def _falling_keys(score: Array) -> Array:
+    """Integers that rise as the score falls."""
+    bits = (0.0 - score).view(_BITS[score.itemsize])
+    bits ^= (bits >> (8 * score.itemsize - 1)) & _MAGNITUDE[score.itemsize]
+    return bits
+
+
+def traced_tallies(scored: Scored, weight: Array | None, count: Array | None) -> list[Tally]:
+    """Tallies that carry their rows' weights, tags and positions."""
+    rows = len(scored.score)
+    if not rows:
+        return []
+    order, ordered = falling_order(np.ascontiguousarray(scored.score))
+    unordered = Batch(scored.positive, (), weight, count)
+
+    def end_of_tie(position: int) -> int:
+        for part in chunks(rows - position):
+            lower = ordered[position:][part] < ordered[position]
+            if lower[-1]:
+                return position + part.start + int(lower.argmax())
+        return rows
+
+    def tally(run: slice) -> Tally:
+        score, origin = ordered[run], order[run]
+        tag = None if scored.tag is None else scored.tag.take(origin)
+        return Tally(
+            unordered[origin], partial(_taken, score), _unless_all(score[1:] != score[:-1]), tag, origin
+        )
+
+    return thread_map(tally, _runs(rows, end_of_tie), rows)
+
+
+def _taken(score: Array, positions: Any) -> Array:
+    return np.asarray(score[positions], float) + 0.0

@@ -1,0 +1,84 @@
+"""Work in cache-sized chunks, on every core when there is enough of it."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Rows per chunk: small enough for the temporaries to stay in cache, large enough to hide Python's overhead.
+CHUNK = 1 << 16
+# Below this many rows, starting threads costs more than they save.
+THREADED_ROWS = 1 << 18
+
+_worker = threading.local()
+
+
+def cores() -> int:
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # joblib sets this in its workers, so that they do not oversubscribe the machine.
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(available, int(limit)) if limit.isdigit() and int(limit) else available
+
+
+def thread_map(work: Callable[[T], R], items: Sequence[T], rows: float) -> list[R]:
+    """`work` of each item, in order. `rows` is the size of the whole job."""
+    # Many tiny items would only fight over the interpreter's lock.
+    serial = len(items) < 2 or rows < THREADED_ROWS or rows < len(items) * CHUNK // 8
+    if serial or getattr(_worker, "busy", False) or cores() == 1:
+        return [work(item) for item in items]
+
+    results: list[Any] = [None] * len(items)
+    errors: dict[int, BaseException] = {}
+    pending = iter(range(len(items)))
+    handling = np.geterr()
+
+    def drain() -> None:
+        _worker.busy = True
+        position = 0
+        try:
+            with np.errstate(**handling):
+                for position in pending:
+                    if errors:
+                        break
+                    results[position] = work(items[position])
+        except BaseException as error:
+            errors[position] = error
+        finally:
+            _worker.busy = False
+
+    # Threads are started per call: a pool would not survive a fork.
+    others = [threading.Thread(target=drain) for _ in range(min(cores(), len(items)) - 1)]
+    for thread in others:
+        thread.start()
+    drain()
+    for thread in others:
+        thread.join()
+    if errors:
+        raise errors[min(errors)]
+    return results
+
+
+def chunks(rows: int, size: int = 0) -> list[slice]:
+    """Slices that cover the rows; one empty slice when there are none."""
+    size = size or CHUNK
+    return [slice(start, min(start + size, rows)) for start in range(0, rows or 1, size)]
+
+
+def map_chunks(work: Callable[[slice], R], rows: int) -> list[R]:
+    return [work(slice(0, rows))] if rows <= CHUNK else thread_map(work, chunks(rows), rows)
+
+
+class lazy(Generic[R]):
+    """`functools.cached_property` without the lock that, in Python 3.11, all instances share."""
+
+    def __init__(self, compute: Callable[[Any], R]) -> None:
+        self.compute = compute
+
+    def __get__(self, instance: Any, owner: type) -> R:
+        value = instance.__dict__[self.compute.__name__] = self.compute(instance)
+        return value
