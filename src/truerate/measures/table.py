@@ -186,3 +186,12 @@ def find_metric(name: str) -> Metric:
             f"There is no metric {quoted(name)}.{suggestion(name, NAMES)} `truerate metrics` lists them all."
         )
     return metric
+
+
+def is_rate(metric: Metric) -> bool:
+    """Whether a metric is bounded and rests on counting rows, and not on the sizes of their losses."""
+    counted = metric.family in ("counts", "classes", "ranking", "class_ranking")
+    return (counted and math.isfinite(metric.bounds[1] - metric.bounds[0])) or metric.id in (
+        "pass_rate",
+        "top_k_accuracy",
+    )
