@@ -31,3 +31,20 @@ def suggestion(name: object, known: Iterable[str]) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
     return f" Did you mean {quoted(by_folded[nearest[0]])}?" if nearest else ""
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelled out, so that a name cannot steer a terminal."""
+    if text.isprintable():
+        return text
+    from unicodedata import category
+
+    # The last are the marks that reverse the direction of what follows.
+    return "".join(
+        repr(char)[1:-1]
+        if category(char) in ("Cc", "Cs", "Zl", "Zp")
+        or "\u202a" <= char <= "\u202e"
+        or "\u2066" <= char <= "\u2069"
+        else char
+        for char in text
+    )

@@ -7,14 +7,14 @@ from numbers import Real
 from typing import Any, NamedTuple, Self
 
 from truerate.errors import InputError, flag, listing, quoted, suggestion
-from truerate.limits import MAX_RESAMPLES
+from truerate.limits import MAX_COUNT, MAX_RESAMPLES
 
 
 class Allowed(NamedTuple):
     """The numbers that an option takes."""
 
     words: str
-    holds: Callable[[float], bool]
+    holds: Callable[[Any], bool]
     whole: bool = False
 
 
@@ -48,7 +48,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def checked_number(name: str, value: Any, allowed: Allowed) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not allowed.holds(float(value)):
+    if isinstance(value, bool) or not isinstance(value, Real) or not allowed.holds(value):
         raise InputError(f"{flag(name)} must be {allowed.words}, not {quoted(value)}.")
     return int(float(value)) if allowed.whole else float(value)
 
@@ -82,7 +82,7 @@ class Options:
 
 @dataclass(kw_only=True)
 class ReadOptions(Options):
-    """How to read a file."""
+    TITLE = "reading files"
 
     missing_values: Any = option(None, "A spelling that means a gap, in place of the usual ones.", many=True)
     encoding: str | None = option(None, "The file's text encoding. Default: UTF-8.")
@@ -93,7 +93,7 @@ class ReadOptions(Options):
 
 @dataclass(kw_only=True)
 class MetricOptions(Options):
-    """The parameters of single metrics."""
+    TITLE = "metrics and intervals"
 
     cost_fn: float | None = option(None, "The cost of a miss.", number=NOT_NEGATIVE)
     cost_fp: float | None = option(None, "The cost of a false alarm.", number=NOT_NEGATIVE)
@@ -133,9 +133,30 @@ class MetricOptions(Options):
             )
 
 
+_COUNT = Allowed("a whole number from 0 to 2^53", lambda x: 0 <= x <= MAX_COUNT and x % 1 == 0, whole=True)
+
+
+@dataclass(kw_only=True)
+class CountsOptions(MetricOptions):
+    TITLE = "the four counts"
+
+    tp: int | None = option(None, "True positives: positives that were predicted positive.", number=_COUNT)
+    fp: int | None = option(None, "False positives: negatives that were predicted positive.", number=_COUNT)
+    fn: int | None = option(None, "False negatives: positives that were predicted negative.", number=_COUNT)
+    tn: int | None = option(None, "True negatives: negatives that were predicted negative.", number=_COUNT)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for cell in ("tp", "fp", "fn", "tn"):
+            if getattr(self, cell) is None:
+                raise InputError(f"{flag(cell)} is missing. Give all four counts: tp, fp, fn and tn.")
+
+
 @dataclass(kw_only=True)
 class ReportOptions(MetricOptions, ReadOptions):
     """What `evaluate` and `cross_validate` share."""
+
+    TITLE = "what to report"
 
     task: str | None = option(
         None,
@@ -165,6 +186,8 @@ class ReportOptions(MetricOptions, ReadOptions):
 
 @dataclass(kw_only=True)
 class EvaluateOptions(ReportOptions):
+    TITLE = "outcomes and predictions"
+
     actual: Any = option(None, "The column of true outcomes.")
     score: Any = option(None, "A binary model's column; higher means more likely positive.", many=True)
     predicted: Any = option(

@@ -1,7 +1,8 @@
 """Input that has passed every check."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from truerate.results.notes import Note
 from truerate.summaries.batch import Layout
@@ -19,5 +20,8 @@ class Dataset:
     read: int
     used: int
     notes: list[Note] = field(default_factory=list)
+    # The names of the files and columns that the rows came from.
+    settings: dict[str, Any] = field(default_factory=dict)
+    files: tuple[Path, ...] = ()
     # The table's remaining columns, row for row, when weak spots are asked for.
     others: "pl.DataFrame | None" = None

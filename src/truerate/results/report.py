@@ -72,6 +72,19 @@ class Report:
             raise InputError(self._why_absent(key))
         return found
 
+    def decisive(self, metric: str, model: str) -> tuple[str, Estimate]:
+        """The part and estimate that rankings, the verdict and the gate go by.
+
+        That is the cross-fitted value at a tuned threshold, the folds' mean of a ranking metric, and else the
+        value on all rows.
+        """
+        found = find_metric(metric)
+        parts = ["cross_fitted"] + (["fold_mean"] if found.family in ("ranking", "class_ranking") else [])
+        for part in (*parts, "all"):
+            if (estimate := self.estimates.find(Key(model, found.id, part))) is not None:
+                return part, estimate
+        return "all", Estimate(math.nan, reason=f"this model's predictions give no {found.id}")
+
     def _why_absent(self, wanted: Key) -> str:
         keys = [key for key, _ in self.estimates]
         for position, name in enumerate(Key._fields):
@@ -123,12 +136,15 @@ class Report:
         )
 
     @property
-    def exit_code(self) -> int:
-        """0, or 4 if a model failed, 1 if a requirement fails and 3 if one is inconclusive."""
-        if any(note.code == MODEL_FAILED for note in self.notes):
-            return 4
+    def gate_code(self) -> int:
+        """1 if a requirement fails, else 3 if one is inconclusive, else 0."""
         outcomes = {requirement["outcome"] for requirement in self.requirements}
         return 1 if "fail" in outcomes else 3 if "inconclusive" in outcomes else 0
+
+    @property
+    def exit_code(self) -> int:
+        """The gate's code, or 4 if a model failed."""
+        return 4 if any(note.code == MODEL_FAILED for note in self.notes) else self.gate_code
 
     def to_dict(self) -> Record:
         """The whole report as plain values that are valid as strict JSON."""

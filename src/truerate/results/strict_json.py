@@ -18,7 +18,7 @@ _TEXT_KEYS = frozenset(
             "model",
             "models",
         ),
-        *("negative", "positive", "predicted", "segment", "source", "target", "text", "columns"),
+        *("negative", "positive", "predicted", "segment", "source", "target", "text", "columns", "by"),
     }
 )
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}

@@ -1,0 +1,197 @@
+"""The wired columns of files, frames and arrays, a page of rows at a time."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from truerate.errors import InputError, flag, quoted
+from truerate.inputs.labels import Labels
+from truerate.inputs.sifting import Page
+from truerate.inputs.table import Table
+from truerate.inputs.wiring import Ref, Wiring
+from truerate.options import EvaluateOptions
+from truerate.results.notes import Note
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# Outcome columns this long are not identical by chance.
+_LONG_OUTCOMES = 20
+
+
+def locate_row(row: int) -> str:
+    return f"row {row} (counting from 0)"
+
+
+class Pages:
+    """Iterating fills in the notes and the other columns."""
+
+    def __init__(self, data: Any, wiring: Wiring, options: EvaluateOptions) -> None:
+        self.data, self.wiring, self.options = data, wiring, options
+        self.notes: list[Note] = []
+        self.others: pl.DataFrame | None = None
+        self.files: list[Path] = []
+        if hasattr(data, "iloc") and wiring.indexes:
+            wiring.indexes.append(("the table", data.index))
+        for name, index in wiring.indexes[1:]:
+            if len(index) == len(wiring.indexes[0][1]) and not index.equals(wiring.indexes[0][1]):
+                raise InputError(
+                    f"The pandas index of {quoted(name)} differs from that of {quoted(wiring.indexes[0][0])}, so their rows "
+                    "may not match. Align them, or pass .to_numpy() to pair them by position."
+                )
+        if data is None and (options.weak_spots or options.model_per_file):
+            raise InputError(
+                f"{flag('weak_spots' if options.weak_spots else 'model_per_file')} needs a table. Give a file or a frame."
+            )
+
+    def __iter__(self) -> Iterator[Page]:
+        wiring, options = self.wiring, self.options
+        if self.data is None or not (wiring.roles or options.weak_spots):
+            yield self._page(None)
+            return
+        from truerate.inputs.sources import read_batches, read_table, source_files
+
+        self.files = source_files(self.data)
+        request = wiring.request(others=options.weak_spots)
+        if options.model_per_file:
+            yield self._page_of_files([read_table(path, request, options) for path in self.files])
+            return
+        needs_all_rows = bool(wiring.arrays or options.weak_spots or wiring.extras.keys() & {"group", "row"})
+        twins = _Twins(request.outcomes if len(self.files) > 1 and "fold" not in wiring.extras else ())
+        if needs_all_rows:
+            table = read_table(self.data, request, options)
+            for name, rows in table.parts:
+                twins.see(name, table.frame[rows])
+            yield self._page(table)
+        else:
+            with closing(read_batches(self.data, request, options)) as tables:
+                for table in tables:
+                    for name, rows in table.parts or [(table.name, slice(None))]:
+                        twins.see(name, table.frame[rows])
+                    yield self._page(table)
+        twins.refuse_any()
+
+    def _page(self, table: Table | None) -> Page:
+        wiring = self.wiring
+        refs = [
+            wiring.actual,
+            *(ref for model in wiring.models for ref in model.refs),
+            *wiring.by,
+            *wiring.extras.values(),
+        ]
+        found = {
+            ref: table.frame[ref.name] if table and ref.array is None else wiring.arrays[ref.array or 0]
+            for ref in refs
+            if ref
+        }
+        (first, rows), *others = ((ref.name, len(column)) for ref, column in found.items())
+        for name, length in [*others, *([("the table", len(table.frame))] if table else [])]:
+            if length != rows:
+                raise InputError(
+                    f"{quoted(first)} has {rows:,} rows, but {quoted(name)} has {length:,}. Give each one value per row."
+                )
+        if table is None:
+            return Page(found, lambda _, row: locate_row(row))
+        self.notes += table.notes
+        if self.options.weak_spots:
+            self.others = table.frame.drop(
+                {ref.name for ref in found if ref.array is None and ref not in wiring.by}
+            )
+        locate = table.locate
+        return Page(
+            found, lambda _, row: locate(row), {Ref(name): text for name, text in table.written.items()}
+        )
+
+    def _page_of_files(self, tables: list[Table]) -> Page:
+        """The first file gives the outcomes and all else; each gives its own models."""
+        if not tables:
+            raise InputError(f"{flag('model_per_file')} needs files. Name one for each model.")
+        wiring, page = self.wiring, self._page(tables[0])
+        stems = [
+            path.name.partition(".csv")[0].partition(".tsv")[0].removesuffix(path.suffix)
+            for path in self.files
+        ]
+        if max(Counter(stems).values()) > 1:
+            stems = [f"{path.resolve().parent.name}/{path.name}" for path in self.files]
+        if max(Counter(stems).values()) > 1:
+            raise InputError(
+                "Two of the files have the same name, and so would their models. Give each file once."
+            )
+        models, locators, written = [], {}, dict(page.written or {})
+        for position, (stem, table) in enumerate(zip(stems, tables, strict=True)):
+            self.notes += table.notes if position else []
+            _check_same_rows(tables[0], table, wiring)
+            for model in wiring.models:
+                # A negative position keeps the files' columns apart, from each other and from the arrays.
+                refs = tuple(Ref(ref.name, -1 - position) for ref in model.refs)
+                for ref in refs:
+                    page.columns[ref], locators[ref] = table.frame[ref.name], table.locate
+                    written |= {ref: table.written[ref.name]} if ref.name in table.written else {}
+                models.append(
+                    model._replace(
+                        name=stem if len(wiring.models) == 1 else f"{stem}:{model.name}", refs=refs
+                    )
+                )
+        self.wiring = replace(wiring, models=models)
+        return Page(page.columns, lambda ref, row: locators.get(ref, tables[0].locate)(row), written)
+
+
+def _check_same_rows(first: Table, other: Table, wiring: Wiring) -> None:
+    remedy = f"With {flag('model_per_file')}, every file must hold the same rows in the same order."
+    if len(first.frame) != len(other.frame):
+        raise InputError(
+            f"{first.name} has {len(first.frame):,} rows, but {other.name} has {len(other.frame):,}. {remedy}"
+        )
+    for ref in filter(None, (wiring.actual, *wiring.extras.values())):
+        ours, theirs = first.frame[ref.name], other.frame[ref.name]
+        if ours.equals(theirs):
+            continue
+        # The same outcomes may be spelt differently.
+        pairs = np.flatnonzero(ours.cast(str).ne_missing(theirs.cast(str)).to_numpy())
+        differing = (
+            first.frame.select(ours=ours, theirs=theirs)
+            .with_row_index()[pairs]
+            .unique(["ours", "theirs"], keep="first")
+            .sort("index")
+        )
+        for row, own, their in differing.iter_rows():
+            labels = Labels([{own: 1}, {their: 1}], is_outcome=True)
+            if labels.key(own) != labels.key(their):
+                raise InputError(
+                    f"{other.locate(row)}: {quoted(ref.name)} is {quoted(their)}, but {quoted(own)} in {first.name}. {remedy}"
+                )
+
+
+class _Twins:
+    """Finds files with the same outcomes row for row, which are models and not parts."""
+
+    def __init__(self, outcomes: tuple[str, ...]) -> None:
+        self.outcomes = outcomes
+        self.files: dict[str | None, tuple[Any, set[int], list[int]]] = {}
+
+    def see(self, name: str | None, frame: "pl.DataFrame") -> None:
+        for outcome in self.outcomes:
+            digest, seen, rows = self.files.setdefault(name, (hashlib.sha256(), set(), []))
+            hashes = frame[outcome].cast(str).hash().to_numpy()
+            digest.update(hashes.tobytes())
+            seen |= {int(hashes.min()), int(hashes.max())}
+            rows.append(len(hashes))
+
+    def refuse_any(self) -> None:
+        first: dict[bytes, str | None] = {}
+        for name, (digest, seen, rows) in self.files.items():
+            if (
+                len(seen) > 1
+                and sum(rows) >= _LONG_OUTCOMES
+                and first.setdefault(digest.digest(), name) != name
+            ):
+                raise InputError(
+                    f"{first[digest.digest()]} and {name} have the same outcomes row for row, so merging them would count "
+                    f"each case twice. If each holds one model's predictions, add {flag('model_per_file')}."
+                )

@@ -1,0 +1,91 @@
+"""From what the user brings to a Dataset."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from truerate.errors import InputError, quoted
+from truerate.inputs.dataset import Dataset
+from truerate.inputs.pages import Pages
+from truerate.inputs.recipe import Cooked, Recipe, write_recipe
+from truerate.inputs.sifting import Census, check_limits, sift
+from truerate.inputs.wiring import Wiring, wire
+from truerate.options import EvaluateOptions
+from truerate.results.notes import Note
+from truerate.results.wording import counted
+from truerate.summaries.batch import Batch
+from truerate.summaries.local import LocalSlices
+from truerate.summaries.store import Store
+
+
+def prepare(data: Any, options: EvaluateOptions) -> Dataset:
+    """`data` is files, a frame, or None where the options hold the arrays."""
+    pages = Pages(data, wire(options, has_table=data is not None), options)
+    census, waiting, store = Census(), [], Store()
+    for page in pages:
+        sifted, of_page = sift(page, pages.wiring, options)
+        census += of_page
+        check_limits(census)
+        # What the caller holds in memory costs nothing to keep.
+        waiting.append((store.keep(sifted, sifted.nbytes if waiting else 0), page.locate))
+    del page, sifted
+    recipe, spills = write_recipe(census, pages.wiring, options), len(waiting) > 1
+    without_prediction, last = 0, list[Cooked]()
+
+    def batches() -> Iterator[tuple[int, Batch]]:
+        nonlocal without_prediction
+        while waiting:
+            fetch, locate = waiting.pop(0)
+            last[:] = [recipe.cook(fetch(), locate)]
+            census.without_outcome += last[0].without_outcome
+            without_prediction += last[0].without_prediction
+            yield 0, last[0].batch
+
+    rows = LocalSlices(batches(), spills=spills)
+    dataset = assemble(recipe, census, without_prediction, rows, last[0].batch)
+    dataset.notes[:0] = pages.notes
+    dataset.layout = replace(dataset.layout, repetition=_repetition(last[0], pages.wiring))
+    dataset.files = tuple(pages.files)
+    if pages.files:
+        dataset.settings["source"] = [path.name for path in pages.files[:20]]
+    kept = last[0].rows.kept
+    dataset.others = pages.others if pages.others is None or kept is None else pages.others[kept]
+    return dataset
+
+
+def assemble(recipe: Recipe, census: Census, without_prediction: int, rows: Any, sample: Batch) -> Dataset:
+    """`rows` are the cooked rows as one slice, and `sample` is any batch of them."""
+    reasons = {
+        "no outcome": census.without_outcome,
+        "weight or count 0": census.without_weight,
+        "no prediction": without_prediction,
+    }
+    used, notes = census.read - sum(reasons.values()), list(recipe.notes)
+    skipped = ", ".join(
+        f"{counted(count, 'row')} with {reason}" for reason, count in reasons.items() if count
+    )
+    if not used:
+        raise InputError(f"No row is left to evaluate: there are {skipped}. Check the columns.")
+    if skipped:
+        notes.append(Note("rows_skipped", f"Skipped {skipped}."))
+    named = {"actual": recipe.wiring.actual, **recipe.wiring.extras}
+    settings = {"columns": {option: ref.name for option, ref in named.items() if ref is not None}}
+    return Dataset(recipe.layout(sample), rows, census.read, used, notes, settings)
+
+
+def _repetition(cooked: Cooked, wiring: Wiring) -> float:
+    """Predictions per distinct row."""
+    if "row" not in wiring.extras:
+        return 1.0
+    batch, ref = cooked.batch, wiring.extras["row"]
+    row = cooked.rows.values["row", ref]
+    assert batch.fold is not None
+    if len(np.unique(row * (int(batch.fold.max()) + 1) + batch.fold)) < len(row):
+        raise InputError(
+            f"{quoted(ref.name)} has the same id twice in one fold. If the folds were repeated, add --repeat."
+        )
+    copies = np.zeros(row.max() + 1)
+    copies[row] = 1.0 if batch.count is None else batch.count
+    return batch.rows / float(copies.sum())
