@@ -1,0 +1,95 @@
+"""The points behind the ROC, precision-recall, gain and lift curves: real thresholds with exact counts."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from truerate.summaries.batch import Array
+from truerate.summaries.passes import Ranking
+from truerate.summaries.tally import Tally
+
+TENTHS = np.arange(1, 11) / 10
+_MOST_HULL_POINTS = 300
+# Just under 1, so that rounding in sums of weights never decides which row reaches a target.
+_NUDGE = 1 - 1e-9
+
+
+class Curve(NamedTuple):
+    # Three by points, from the top down: threshold, TP and FP.
+    points: Array
+    # Two by tenths: TP, and the score at the cut.
+    tenths: Array
+    # Two by edges: TP and FP at or above each edge.
+    above_edges: Array
+
+
+def _targets(total: float, marks: int) -> Array:
+    """Even steps, and finer ones near 0, where a curve bends most and people look hardest."""
+    shares = np.concatenate([np.geomspace(1e-6, 10 / marks, marks // 4), np.arange(1, marks + 1) / marks])
+    return np.unique(shares) * total * _NUDGE
+
+
+def upper_hull(points: Array) -> Array:
+    """The points on the ROC curve's convex hull. The best threshold for any costs is one of them."""
+    for _ in range(200):
+        _, tp, fp = points
+        rise, run = tp[1:] - tp[:-1], fp[1:] - fp[:-1]
+        corners = np.flatnonzero(rise[:-1] * run[1:] * _NUDGE > rise[1:] * run[:-1])
+        if len(corners) + 2 >= len(tp):
+            break
+        points = points.take(np.concatenate([[0], corners + 1, [len(tp) - 1]]), axis=1)
+    return points
+
+
+def _trace(targets: list[Array], edges: Array, with_hull: bool, _: int, tally: Tally) -> tuple[Array, ...]:
+    tp, fp = tally.levels
+
+    def inside(of_targets: Array, start: float, stop: float) -> Array:
+        return of_targets[(of_targets > start) & (of_targets <= stop)]
+
+    marked = [
+        levels.searchsorted(inside(of, levels[0], levels[-1]))
+        for levels, of in zip((tp, fp), targets, strict=False)
+    ]
+    # Which level each point is; a level's tie is the one before it.
+    at = np.concatenate([*marked, [1] if tally.index == 0 else []]).astype(np.intp)
+    points = np.array([tally.tie_scores(at - 1), tp[at], fp[at]])
+
+    hull = np.empty((3, 0))
+    if with_hull:
+        hull = upper_hull(np.array([tally.step_ties, tally.steps.tp, tally.steps.fp]))
+        hull[0] = tally.tie_scores(hull[0].astype(np.intp))
+
+    tenths = np.empty((2, 0))
+    if len(cuts := inside(targets[2], tp[0] + fp[0], tp[-1] + fp[-1])):
+        flagged = tp + fp
+        tenths = np.array(
+            [np.interp(cuts / _NUDGE, flagged, tp), tally.tie_scores(flagged.searchsorted(cuts) - 1)]
+        )
+
+    highest, lowest = tally.score([0, -1])
+    reached = np.where(edges <= lowest, len(tp) - 1, 0)
+    if (within := (edges > lowest) & (edges <= highest)).any():
+        scores = tally.tie_scores(np.arange(len(tp) - 1))
+        reached[within] = (-scores).searchsorted(-edges[within], side="right")
+    ending = np.array([[lowest], [tp[-1]], [fp[-1]]])
+    return points, hull, tenths, np.array([tp[reached] - tp[0], fp[reached] - fp[0]]), ending
+
+
+def trace(ranking: Ranking, marks: int, edges: Array, *, with_hull: bool) -> Curve:
+    """Thin the only slice's curve to about `marks` points for each class's share."""
+    positives, negatives = ranking.totals[0]
+    targets = [
+        _targets(positives, marks),
+        _targets(negatives, marks),
+        TENTHS * (positives + negatives) * _NUDGE,
+    ]
+    points, hulls, tenths, above, endings = zip(
+        *ranking.map(partial(_trace, targets, edges, with_hull))[0], strict=True
+    )
+    start = np.array([[np.inf], [0.0], [0.0]])
+    hull = upper_hull(np.hstack([start, *hulls, endings[-1]]))[:, 1:]
+    every = np.hstack([*points, hull[:, :: hull.shape[1] // _MOST_HULL_POINTS + 1], endings[-1]])
+    distinct = np.unique(every[0], return_index=True)[1][::-1]
+    return Curve(every[:, distinct], np.hstack(tenths), np.sum(above, axis=0))

@@ -1,0 +1,168 @@
+"""What all families of metrics share."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from truerate.errors import listing
+from truerate.summaries.batch import Array, Batch
+from truerate.summaries.passes import Slices, UnitTotals
+from truerate.uncertainty.intervals import Ends, Level
+
+
+@dataclass(frozen=True)
+class Design:
+    """How the rows were sampled, as far as intervals care."""
+
+    level: Level
+    grouped: bool = False
+    # Variances are multiplied, and sample sizes divided, by this: folds and tuning make rows depend on each other.
+    inflation: float = 1.0
+    # Predictions per distinct row.
+    repetition: float = 1.0
+
+    def of_rows(self, variance: Array) -> Array:
+        return variance * (self.inflation * self.repetition)
+
+    def of_groups(self, squares: Array, groups: Array) -> Array:
+        return squares * self.inflation * unbiased(groups)
+
+    def rows(self, weight: Array, squared: Array) -> Array:
+        """Kish's effective number of rows."""
+        return weight * weight / self.of_rows(squared)
+
+
+def unbiased(units: Array) -> Array:
+    """The factor n/(n − 1); NaN for one unit, which shows no spread."""
+    return np.where(units > 1, units / (units - 1), np.nan)
+
+
+@dataclass
+class Measured:
+    """One metric of one model. Arrays have an entry per slice, or are slices by classes where there are labels."""
+
+    metric: str
+    value: Array
+    reason: Array | None = None
+    labels: tuple[str, ...] | None = None
+    variance: Array | None = None
+    ends: Ends | None = None
+    # One name, or an array of them.
+    method: Any = None
+    # The effective rows behind the value. An AUC has the positives here and the negatives in `other_size`.
+    size: Array | None = None
+    other_size: Array | None = None
+    # Student's degrees of freedom where groups limit them.
+    freedom: Array | None = None
+    # The weight behind the value, where that is not the slice's whole weight.
+    mass: Array | None = None
+
+    def mapped(self, metric: str, offset: float, factor: float) -> "Measured":
+        """The same estimate on another linear scale."""
+        moved = Measured(**self.__dict__ | {"metric": metric, "value": offset + factor * self.value})
+        if self.variance is not None and self.ends is not None:
+            low, high = (offset + factor * end for end in self.ends)
+            moved.variance, moved.ends = (
+                self.variance * factor * factor,
+                (low, high) if factor > 0 else (high, low),
+            )
+        return moved
+
+
+def stacked(by_class: list[Measured], labels: tuple[str, ...]) -> Measured:
+    """One estimate per class as one with labels."""
+
+    def column(arrays: list[Any]) -> Any:
+        return None if arrays[0] is None else np.stack(arrays, axis=-1)
+
+    arrays = ("value", "reason", "variance", "ends", "size", "other_size", "freedom")
+    joined = {name: column([getattr(each, name) for each in by_class]) for name in arrays}
+    if joined["ends"] is not None:
+        joined["ends"] = tuple(joined["ends"])
+    return Measured(by_class[0].metric, labels=labels, method=by_class[0].method, **joined)
+
+
+def because(*causes: tuple[Array, str]) -> Array:
+    """For each entry, the first reason whose condition holds, or None."""
+    reasons = np.full(causes[0][0].shape, None, dtype=object)
+    for condition, reason in reversed(causes):
+        reasons[condition] = reason
+    return reasons
+
+
+def left_out(undefined: Array, classes: tuple[str, ...]) -> Array:
+    """For each slice, a reason that names the classes which an average had to leave out."""
+    reasons = np.full(len(undefined), None, dtype=object)
+    for index in np.flatnonzero(undefined.any(axis=1)):
+        names = listing(classes[code] for code in np.flatnonzero(undefined[index]))
+        reasons[index] = f"leaves out {names}, where it is undefined"
+    return reasons
+
+
+class Resampler(NamedTuple):
+    """A family's bootstrap, in two stages so that only the first touches rows."""
+
+    # From weights, as resamples by rows, to sums with the resamples along the first axis.
+    sums: Callable[[Array], Array]
+    finish: Callable[[Array], list[Measured]]
+
+
+class Family:
+    """Metrics that come from one summary. Without a design it gives values alone."""
+
+    measured: list[Measured]
+
+    def add_influence(self, metric: str, totals: UnitTotals, scale: Array) -> None:
+        """Add the influence values of an unlabelled metric, times each slice's scale."""
+        raise NotImplementedError
+
+    def resampler(self, index: int, batch: Batch) -> Resampler | None:
+        """For one slice; None where the bootstrap does not hold."""
+        return None
+
+    def release(self) -> None:
+        """Let go of whatever takes memory by the row."""
+
+
+def is_wanted(wanted: Collection[str] | None, *metrics: str) -> bool:
+    return wanted is None or any(metric in wanted for metric in metrics)
+
+
+def group_products(slices: Slices, influence: Callable[[int, Batch], Array], outputs: int) -> Array:
+    totals = slices.unit_totals(outputs)
+    totals.add_rows(influence)
+    return totals.products()
+
+
+def group_variances(
+    slices: Slices, design: Design, influence: Callable[[int, Batch], Array], outputs: int
+) -> tuple[Array, Array]:
+    """Each output's variance over groups, as outputs by slices, and the sum of the groups' squared weights."""
+    squares = np.diagonal(
+        group_products(slices, partial(_with_ones, influence), outputs + 1), axis1=1, axis2=2
+    ).T
+    return design.of_groups(squares[:-1], slices.units()), squares[-1]
+
+
+def _with_ones(influence: Callable[[int, Batch], Array], index: int, batch: Batch) -> Array:
+    return np.vstack([influence(index, batch), np.ones(len(batch))])
+
+
+def scaled(influence: Callable[[int, Any], Array], scale: Array, index: int, rows: Any) -> Array:
+    """One output, times the slice's scale. A slice with no scale adds nothing, even if it is undefined."""
+    values = influence(index, rows).reshape(1, -1)
+    return values * scale[index] if scale[index] else np.zeros_like(values)
+
+
+def slice_masses(slices: Slices) -> Array:
+    """Three by slices: weight, squared weight and rows."""
+
+    def masses(_: int, batch: Batch) -> Array:
+        return np.array(
+            [batch.rows if mass is None else mass.sum() for mass in (batch.mass(), batch.mass(2), None)]
+        )
+
+    return np.array(slices.reduce(masses, np.add)).T

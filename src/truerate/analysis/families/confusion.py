@@ -1,0 +1,197 @@
+"""Metrics of a confusion matrix with several classes."""
+
+import operator
+from collections.abc import Callable, Collection
+from functools import partial
+
+import numpy as np
+
+from truerate.analysis.families.base import (
+    Design,
+    Family,
+    Measured,
+    Resampler,
+    because,
+    group_variances,
+    is_wanted,
+    left_out,
+    scaled,
+    unbiased,
+)
+from truerate.analysis.families.cells import CellSpread, cell_values, group_cells
+from truerate.measures.counts import (
+    AVERAGES,
+    MATRIX_METRICS,
+    Margins,
+    Parameters,
+    class_average,
+    matrix_slopes,
+    matrix_value,
+    per_class,
+)
+from truerate.measures.table import METRICS
+from truerate.summaries.batch import Array, Batch
+from truerate.summaries.passes import Slices, UnitTotals
+from truerate.summaries.sums import KeyedSums
+from truerate.uncertainty import intervals
+
+_AGREEMENTS = {
+    "kappa": "chance agreement is complete",
+    "mcc": "only one class is actual, or only one is predicted",
+}
+
+
+def _margins(owner: Array, actual: Array, predicted: Array, weight: Array, shape: tuple[int, int]) -> Margins:
+    def total(code: Array, of_cells: Array) -> Array:
+        return np.bincount(owner * shape[1] + code, of_cells, shape[0] * shape[1]).reshape(shape)
+
+    return Margins(
+        total(actual, weight * (actual == predicted)), total(actual, weight), total(predicted, weight)
+    )
+
+
+def _influence(slopes: Margins, index: int | Array, actual: Array, predicted: Array) -> Array:
+    agreeing = slopes.right[index, actual] * (actual == predicted)
+    return agreeing + slopes.actual[index, actual] + slopes.predicted[index, predicted]
+
+
+def _influences(slopes: list[Margins], predict: Callable[[Batch], Array], index: int, batch: Batch) -> Array:
+    predicted = predict(batch)
+    return np.array([_influence(of_metric, index, batch.actual, predicted) for of_metric in slopes])
+
+
+class Confusion(Family):
+    def __init__(
+        self,
+        slices: Slices,
+        predict: Callable[[Batch], Array],
+        classes: tuple[str, ...],
+        parameters: Parameters,
+        design: Design | None,
+        wanted: Collection[str] | None = None,
+    ) -> None:
+        self.predict, self.classes, self.parameters, self.wanted = predict, classes, parameters, wanted
+        size = len(classes)
+
+        def filled_cells(_: int, batch: Batch) -> KeyedSums:
+            codes = batch.actual.astype(np.intp) * size + predict(batch)
+            return KeyedSums.of(codes, batch.mass(), batch.mass(2), batch.count)
+
+        filled = [sums.totals() for sums in slices.reduce(filled_cells, operator.add)]
+        # The filled cells of all slices in a row: their slice, classes, and weight, squared weight and rows.
+        self.owner = np.repeat(np.arange(len(slices)), [len(codes) for codes, _ in filled])
+        self.actual, self.predicted = np.divmod(np.concatenate([codes for codes, _ in filled]), size)
+        self.masses = np.concatenate([sums for _, sums in filled], axis=1)
+        self.margins = self._margins_of(self.masses[0], len(slices))
+        self.measured = self._values(self.margins)
+        if design is not None:
+            self._add_intervals(slices, design)
+
+    def _margins_of(self, per_cell: Array, slices: int) -> Margins:
+        return _margins(self.owner, self.actual, self.predicted, per_cell, (slices, len(self.classes)))
+
+    def class_masses(self) -> Array:
+        """The actual classes' weight, squared weight and rows, by slice, by class."""
+        return np.array([self._margins_of(mass, len(self.margins.actual)).actual for mass in self.masses])
+
+    def _values(self, margins: Margins) -> list[Measured]:
+        measured = [Measured("n", margins.actual.sum(axis=1))] if is_wanted(self.wanted, "n") else []
+        for metric in MATRIX_METRICS:
+            if is_wanted(self.wanted, metric):
+                value = matrix_value(metric, margins)
+                if metric in AVERAGES:
+                    reason = left_out(np.isnan(per_class(AVERAGES[metric][0], margins)), self.classes)
+                else:
+                    reason = because((np.isnan(value), _AGREEMENTS.get(metric, "no rows")))
+                measured.append(Measured(metric, value, reason))
+        for each in cell_values(margins.cells(), self.parameters) if self.wanted is None else []:
+            each.labels = self.classes
+            measured += [] if each.metric in ("n", "cost") else [each]
+        return measured
+
+    def _add_intervals(self, slices: Slices, design: Design) -> None:
+        margins = [self.margins, *(self._margins_of(mass, len(slices)) for mass in self.masses[1:])]
+        whole = [each for each in self.measured if each.labels is None and each.metric != "n"]
+        slopes = [matrix_slopes(each.metric, self.margins) for each in whole]
+        weight, squared, rows = (of_mass.actual.sum(axis=1) for of_mass in margins)
+        cap = units = design.rows(weight, squared)
+        freedom = None
+        if design.grouped:
+            variances, squares = group_variances(
+                slices, design, partial(_influences, slopes, self.predict), len(whole)
+            )
+            units, freedom = weight * weight / squares / design.inflation, weight * weight / squares - 1
+        else:
+            at_cells = (
+                _influence(of_metric, self.owner, self.actual, self.predicted) for of_metric in slopes
+            )
+            variances = design.of_rows(
+                np.array(
+                    [np.bincount(self.owner, self.masses[1] * each * each, len(slices)) for each in at_cells]
+                )
+            )
+        for each, variance in zip(whole, variances, strict=True):
+            floor, _ = METRICS[each.metric].bounds
+            portion = self._portion(each.metric, margins[1])
+            if not design.grouped and (each.metric in AVERAGES or each.metric in _AGREEMENTS):
+                variance = variance * unbiased(rows)
+            share = ((each.value - floor) / (1 - floor)).clip(0, 1)
+            each.size = intervals.effective_size(
+                share, variance / (1 - floor) ** 2, cap * portion, units * portion
+            )
+            low, high = intervals.proportion(share, each.size, design.level, freedom)
+            each.ends = floor + (1 - floor) * low, floor + (1 - floor) * high
+            each.variance, each.method, each.freedom = variance, "Wilson", freedom
+
+        labelled = [each for each in self.measured if each.labels is not None]
+        if labelled:
+            masses = np.array([of_mass.cells() for of_mass in margins])
+            CellSpread(masses, design, self.parameters, self._class_groups(slices, design)).add_intervals(
+                labelled
+            )
+
+    def _portion(self, metric: str, squares: Margins) -> Array | float:
+        """The most effective rows that a metric can rest on, as a share of the slice's."""
+        weight = self.margins.actual.sum(axis=1)
+        if metric in _AGREEMENTS:
+            return 2 * (1 - (self.margins.actual * self.margins.predicted).sum(axis=1) / (weight * weight))
+        if metric not in AVERAGES:
+            return 1.0
+        base, by_size = AVERAGES[metric]
+        _, shares = class_average(per_class(base, self.margins), self.margins.actual if by_size else None)
+        behind, behind_squared = (
+            {"precision": of.predicted, "recall": of.actual, "f1": of.actual + of.predicted - of.right}[base]
+            for of in (self.margins, squares)
+        )
+        spread = np.nansum(shares * shares * behind_squared / (behind * behind), axis=1)
+        return squares.actual.sum(axis=1) / (weight * weight) / spread
+
+    def _class_groups(self, slices: Slices, design: Design) -> tuple[Array, Array] | None:
+        if not design.grouped:
+            return None
+        predict = self.predict
+        by_class = [
+            group_cells(
+                slices, partial(lambda code, batch: (batch.actual == code, predict(batch) == code), code)
+            )
+            for code in range(len(self.classes))
+        ]
+        return np.stack([products for products, _ in by_class], axis=-1), by_class[0][1][:, None]
+
+    def add_influence(self, metric: str, totals: UnitTotals, scale: Array) -> None:
+        influence = partial(_influences, [matrix_slopes(metric, self.margins)], self.predict)
+        totals.add_rows(partial(scaled, influence, scale))
+
+    def resampler(self, index: int, batch: Batch) -> Resampler:
+        size = len(self.classes)
+        filled, cell = np.unique(
+            batch.actual.astype(np.intp) * size + self.predict(batch), return_inverse=True
+        )
+
+        def sums(weights: Array) -> Array:
+            owner = np.arange(len(weights)).repeat(len(filled))
+            by_cell = np.concatenate([np.bincount(cell, of_resample, len(filled)) for of_resample in weights])
+            classes = np.divmod(np.tile(filled, len(weights)), size)
+            return np.stack(_margins(owner, *classes, by_cell, (len(weights), size)), axis=1)
+
+        return Resampler(sums, lambda margins: self._values(Margins(*margins.swapaxes(0, 1))))

@@ -1,0 +1,57 @@
+"""Requirements that a model must meet before it ships."""
+
+import math
+
+from truerate.analysis.inequality import Inequality, parse_inequality
+from truerate.errors import InputError, flag, quoted
+from truerate.options import as_list
+from truerate.results.report import Record, Report
+
+
+def parse_requirements(require: object, baseline: str | None, models: int) -> list[Inequality]:
+    requirements = [
+        parse_inequality(text, "require", "'auc>=0.8' or 'auc>=baseline-0.01'") for text in as_list(require)
+    ]
+    for requirement in requirements:
+        if requirement.relative and baseline is None:
+            raise InputError(
+                f"{quoted(requirement.text)} needs a baseline. Name that model with {flag('baseline')}."
+            )
+        if baseline is not None and models == 1:
+            raise InputError(
+                f"{quoted(requirement.text)} has no model to apply to but the baseline. Add another model."
+            )
+    return requirements
+
+
+def judge(report: Report, requirements: list[Inequality], baseline: str | None) -> list[Record]:
+    return [
+        _judged(report, requirement, model)
+        for requirement in requirements
+        for model in report.models
+        if model != baseline
+    ]
+
+
+def _judged(report: Report, requirement: Inequality, model: str) -> Record:
+    metric = requirement.metric
+    if requirement.relative:
+        row = next(row for row in report.comparisons if row["metric"] == metric.id and row["model"] == model)
+        value, low, high, reason = row["difference"], row["low"], row["high"], row["reason"]
+    else:
+        value, _, low, high, _, _, reason = report.decisive(metric.id, model)[1]
+    # A count, or an infinite loss, is what it is.
+    ends = (value, value) if not metric.has_interval or math.isinf(value) else (low, high)
+    met = [bool(requirement.holds(end)) for end in ends]
+    outcome = "inconclusive" if math.isnan(ends[0]) or met[0] != met[1] else "pass" if met[0] else "fail"
+    return {
+        "text": requirement.text,
+        "model": model,
+        "outcome": outcome,
+        "metric": metric.id,
+        "relative": requirement.relative,
+        "value": value,
+        "low": low,
+        "high": high,
+        "reason": reason,
+    }

@@ -1,0 +1,128 @@
+"""Finding the best threshold in a ranking, and what it would give on rows that did not choose it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from truerate.analysis.criteria import Criterion
+from truerate.measures.ranking import first_best
+from truerate.summaries.batch import Array
+from truerate.summaries.fifths import FIFTHS, dealt
+from truerate.summaries.passes import Ranking
+from truerate.summaries.tally import Tally, running
+
+
+class Cut(NamedTuple):
+    """The threshold is infinite when it is best to flag nothing, and NaN when nothing meets the criterion."""
+
+    merit: float
+    threshold: float
+    # The weights at or above the threshold, among the rows that are scored.
+    tp: float = 0.0
+    fp: float = 0.0
+
+
+_NO_CUT = Cut(np.nan, np.nan)
+
+
+class Search:
+    """Searches the only slice of a ranking, and skips the tallies that cannot hold the answer."""
+
+    def __init__(self, ranking: Ranking) -> None:
+        self.ranking = ranking
+        (above,) = ranking.map(lambda _, tally: (tally.tp_above, tally.fp_above, float(tally.score(0))))
+        # Two by tallies and one: TP and FP above each tally, and in all.
+        self.borders = np.array([*(each[:2] for each in above), ranking.totals[0]]).T
+        self.can_flag_nothing = not above or above[0][2] < np.inf
+
+    def best(self, criterion: Criterion) -> Cut:
+        promising = _promising(criterion, self.borders)
+        totals = self.borders[:, -1]
+
+        def best_in(_: int, tally: Tally) -> Cut:
+            levels = np.array(tally.levels) if promising[tally.index] else None
+            return _NO_CUT if levels is None else _best_level(criterion, tally, levels, totals, levels)
+
+        return self._best_of(self.ranking.map(best_in)[0], criterion, totals)
+
+    def _best_of(self, cuts: list[Cut], criterion: Criterion, totals: Array) -> Cut:
+        if self.can_flag_nothing:
+            # It comes last, so an observed score wins a tie with it.
+            cuts = [*cuts, Cut(float(criterion.merit(0.0, 0.0, *totals)), np.inf)]
+        cut = cuts[first_best(np.array([cut.merit for cut in cuts]))]
+        return _NO_CUT if np.isnan(cut.merit) else cut
+
+    def nearly_as_good(self, criterion: Criterion, floor: float) -> tuple[float, float]:
+        """The lowest and the highest threshold whose merit reaches the floor."""
+        promising = _promising(criterion, self.borders, floor)
+        totals = self.borders[:, -1]
+
+        def ends(_: int, tally: Tally) -> list[float]:
+            if not promising[tally.index]:
+                return []
+            tp, fp = tally.levels
+            good = np.flatnonzero(criterion.merit(tp[1:], fp[1:], *totals) >= floor)
+            return tally.tie_scores(good[[0, -1]]).tolist() if len(good) else []
+
+        scores = [score for of_tally in self.ranking.map(ends)[0] for score in of_tally]
+        return min(scores, default=np.inf), max(scores, default=np.inf)
+
+    def cross_fitted(self, criterion: Criterion, seed: int) -> list[Cut]:
+        """For each fifth, the cut that the other four choose, with the fifth's own weights above it."""
+        deal = partial(dealt, seed=seed)
+
+        def totals_of(_: int, tally: Tally) -> Array:
+            _, code, weight = deal(tally)
+            return np.bincount(code, weight, 2 * FIFTHS).reshape(FIFTHS, 2)
+
+        # Fifths by two by tallies and one.
+        held = running(np.stack(self.ranking.map(totals_of)[0], axis=-1))
+        training = held.sum(axis=0) - held
+        promising = np.array([_promising(criterion, borders) for borders in training])
+        search = partial(_best_for_fifths, criterion, deal, held, training[:, :, -1], promising)
+        cuts = zip(*self.ranking.map(search)[0], strict=True)
+        return [
+            self._best_of(list(of_fifth), criterion, totals)
+            for of_fifth, totals in zip(cuts, training[:, :, -1], strict=True)
+        ]
+
+
+def _promising(criterion: Criterion, borders: Array, floor: float | None = None) -> Array:
+    """Which tallies could reach the floor. By default that is the best merit at any tally's end."""
+    (tp, fp), totals = borders, borders[:, -1]
+    if floor is None:
+        floor = np.fmax.reduce(criterion.merit(tp[1:], fp[1:], *totals), initial=-np.inf)
+    # No cut inside a tally beats having all of its positives and none of its negatives.
+    return criterion.merit(tp[1:], fp[:-1], *totals, hopeful=True) >= floor - 1e-9 * abs(floor) - 1e-12
+
+
+def _best_level(criterion: Criterion, tally: Tally, chosen_on: Array, totals: Array, scored_on: Array) -> Cut:
+    merits = criterion.merit(chosen_on[0, 1:], chosen_on[1, 1:], *totals)
+    tie = first_best(merits)
+    return Cut(float(merits[tie]), float(tally.tie_scores(tie)), *scored_on[:, tie + 1].tolist())
+
+
+def _best_for_fifths(
+    criterion: Criterion,
+    deal: Callable[[Tally], tuple[Array, Array, Array | None]],
+    held: Array,
+    totals: Array,
+    promising: Array,
+    _: int,
+    tally: Tally,
+) -> list[Cut]:
+    if not promising[:, tally.index].any():
+        return [_NO_CUT] * FIFTHS
+    tie, code, weight = deal(tally)
+    ties = len(tally.borders) - 1
+    levels = running(np.bincount(code * ties + tie, weight, 2 * FIFTHS * ties).reshape(FIFTHS, 2, ties))
+    levels += held[:, :, tally.index, None]
+    everything = levels.sum(axis=0)
+    cuts = []
+    for own, of_training, is_promising in zip(levels, totals, promising[:, tally.index], strict=True):
+        training = everything - own
+        training *= training > 1e-13 * of_training[:, None]
+        cuts.append(_best_level(criterion, tally, training, of_training, own) if is_promising else _NO_CUT)
+    return cuts

@@ -1,0 +1,100 @@
+"""Command-line options, made from the same declarations as the Python keywords."""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import Field, fields
+from typing import Any, NoReturn
+
+from truerate.errors import InputError, suggestion
+from truerate.options import Options
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, command: str, description: str, example: str) -> None:
+        super().__init__(
+            f"truerate {command}",
+            usage=f"truerate {command} {example}",
+            description=description,
+            # A new option would otherwise break a script that shortens an old one.
+            allow_abbrev=False,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+    def parse(self, arguments: Sequence[str]) -> dict[str, Any]:
+        """The options that were given, by their Python names."""
+        parsed, unknown = self.parse_known_intermixed_args(arguments)
+        if unknown:
+            name = unknown[0].partition("=")[0]
+            self.error(
+                f"unknown argument {name}.{suggestion(name, self._option_string_actions)}".rstrip(".?")
+            )
+        return {name: value for name, value in vars(parsed).items() if value is not None}
+
+    def add_options(self, declared: type[Options], leave_out: Sequence[str] = ()) -> None:
+        """A group for each class that declares some, the most particular first."""
+        remaining = {each.name: each for each in fields(declared) if each.name not in leave_out}
+        for owner in declared.__mro__:
+            own = [
+                remaining.pop(name) for name in vars(owner).get("__annotations__", ()) if name in remaining
+            ]
+            if own:
+                group = self.add_argument_group(vars(owner).get("TITLE"))
+                for each in own:
+                    group.add_argument(f"--{each.name.replace('_', '-')}", **_described(each))
+
+    def add_files(self) -> None:
+        self.add_argument(
+            "files",
+            nargs="+",
+            metavar="FILE",
+            help="CSV, TSV, Excel, Parquet, Arrow or JSON Lines; - for standard input.",
+        )
+
+    def add_output(self) -> None:
+        group = self.add_argument_group("output")
+        group.add_argument(
+            "-o",
+            "--output",
+            action="append",
+            metavar="FILE",
+            help="Also write .html, .json, .csv, .xlsx or .md. May repeat.",
+        )
+        group.add_argument("--json", action="store_true", help="Print the report as JSON, and nothing else.")
+        group.add_argument("--all", action="store_true", help="Print every metric and table.")
+
+
+def _described(declared: Field[Any]) -> dict[str, Any]:
+    rules, default = declared.metadata, declared.default
+    text = rules["help"].replace("%", "%%") + (" May repeat." if rules["many"] else "")
+    if default is False:
+        return {"action": "store_true", "help": text}
+    if default is not None:
+        text += f" Default: {default:g}." if isinstance(default, float) else f" Default: {default}."
+    return {
+        "action": "append" if rules["many"] else _Once,
+        "type": number if rules["number"] else str,
+        "metavar": "|".join(rules["choices"]) or ("NUMBER" if rules["number"] else declared.name.upper()),
+        "help": text,
+    }
+
+
+def number(text: str) -> float:
+    """A whole number keeps all its digits."""
+    return int(text) if text.lstrip("+-").isdecimal() else float(text)
+
+
+class _Once(argparse.Action):
+    """Refuses a second value, which would silently replace the first."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        value: Any,
+        name: str | None = None,
+    ) -> None:
+        if getattr(namespace, self.dest, None) not in (None, value):
+            parser.error(f"{name} is given twice, and takes one value")
+        setattr(namespace, self.dest, value)

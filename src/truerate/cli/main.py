@@ -1,0 +1,76 @@
+"""The `truerate` command: finds the subcommand, and turns every ending into an exit code."""
+
+import os
+import sys
+from importlib import import_module
+
+from truerate.errors import InputError, printable, quoted, suggestion
+
+COMMANDS = {
+    "evaluate": "Measure predictions against the true outcomes.",
+    "crossval": "Cross-validate models on a table.",
+    "rules": "Find rules and rank them by covering quality, TP/(FP+g).",
+    "counts": "Measure a model from its four counts.",
+    "calculator": "Open the confusion-matrix calculator, or save it as one page.",
+    "metrics": "List every metric with its aliases, formula, range and direction.",
+}
+_USAGE = """truerate tells you how good a model really is.
+
+usage: truerate COMMAND [options]
+
+{commands}
+
+For example:
+  truerate evaluate churn.csv --actual churn --score logit -o report.html
+
+`truerate COMMAND --help` lists a command's options. Exit codes: 0 done,
+1 a requirement fails, 2 bad input, 3 a requirement is inconclusive,
+4 a model or truerate itself failed."""
+
+
+def _dispatch(arguments: list[str]) -> int:
+    command = arguments[0] if arguments else "--help"
+    if command in ("-h", "--help", "help"):
+        print(_USAGE.format(commands="\n".join(f"  {name:<12}{text}" for name, text in COMMANDS.items())))
+        return 0
+    if command == "--version":
+        print(f"truerate {import_module('truerate').__version__}")
+        return 0
+    if command not in COMMANDS:
+        remedy = suggestion(command, COMMANDS) or f" The commands are {', '.join(COMMANDS)}."
+        raise InputError(f"There is no command {quoted(command)}.{remedy}")
+    return import_module(f"truerate.cli.{command}").run(arguments[1:], COMMANDS[command])
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        code = _dispatch(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        return _fail(2, str(error))
+    except KeyboardInterrupt:
+        return _fail(130, "Interrupted.")
+    except OSError as error:
+        # Python would try the same write again as it exits, and print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return (
+            141 if isinstance(error, BrokenPipeError) else _fail(2, f"{error}. Check the disk and the paths.")
+        )
+    except MemoryError:
+        return _fail(4, "There is not enough memory. Evaluate fewer models or columns at a time.")
+    except Exception as error:
+        if os.environ.get("TRUERATE_TRACEBACK"):
+            raise
+        return _fail(4, f"This is a fault in truerate: {error!r}. Set TRUERATE_TRACEBACK=1 to see where.")
+    return code
+
+
+def _fail(code: int, message: str) -> int:
+    print(f"truerate: {printable(message)}", file=sys.stderr)
+    return code
+
+
+def run() -> None:
+    # A name that the terminal cannot show must not cost the whole report.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(main(sys.argv[1:]))

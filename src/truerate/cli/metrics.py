@@ -1,0 +1,20 @@
+"""`truerate metrics`."""
+
+import json
+
+from truerate.cli.arguments import Parser
+from truerate.measures.table import METRICS, find_metric
+from truerate.render import reference
+
+
+def run(arguments: list[str], description: str) -> int:
+    parser = Parser("metrics", description, "[METRIC ...]")
+    parser.add_argument("names", nargs="*", metavar="METRIC", help="Show only these.")
+    parser.add_argument("--json", action="store_true", help="Print the list as JSON.")
+    given = parser.parse(arguments)
+    chosen = [find_metric(name) for name in given.get("names", ())] or list(METRICS.values())
+    if given["json"]:
+        print(json.dumps(reference.as_records(chosen)))
+    else:
+        reference.show(chosen)
+    return 0
