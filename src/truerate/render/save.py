@@ -1,0 +1,69 @@
+"""Writing a report to a file: whole or not at all, and never over an input."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from truerate.errors import InputError, listing
+
+if TYPE_CHECKING:
+    from truerate.results.report import Report
+
+# The module and the function that give each format's bytes, imported only when asked for.
+_FORMATS = {
+    ".html": ("page", "page_bytes"),
+    ".json": ("save", "json_bytes"),
+    ".csv": ("spreadsheets", "csv_bytes"),
+    ".xlsx": ("spreadsheets", "excel_bytes"),
+    ".md": ("markdown", "markdown_bytes"),
+}
+
+
+def save(report: "Report", path: Path) -> None:
+    check_destination(path, report.input_files)
+    module, function = _FORMATS[path.suffix.lower()]
+    content = getattr(import_module(f"truerate.render.{module}"), function)(report)
+    write_whole(path, lambda unfinished: unfinished.write_bytes(content))
+
+
+def json_bytes(report: "Report") -> bytes:
+    return report.to_json().encode() + b"\n"
+
+
+def check_destination(path: Path, input_files: Iterable[Path], suffixes: Iterable[str] = _FORMATS) -> None:
+    """Refuse a path that cannot be written, or that is one of the inputs under any name."""
+    if path.suffix.lower() not in suffixes:
+        raise InputError(
+            f"Cannot tell what to write to {path}. End its name with one of {listing(suffixes)}."
+        )
+    folder = Path(os.path.realpath(path)).parent
+    if not os.path.isdir(folder):
+        raise InputError(f"Cannot write {path}: there is no folder {folder}. Create it, or choose another.")
+    if os.path.isdir(path):
+        raise InputError(f"Cannot write {path}: it is a folder. Give the name of a file.")
+    if os.path.exists(path):
+        for source in input_files:
+            if os.path.exists(source) and path.samefile(source):
+                raise InputError(f"Writing {path} would overwrite the input {source}. Choose another name.")
+    if not os.access(folder, os.W_OK) or (os.path.exists(path) and not os.access(path, os.W_OK)):
+        raise InputError(f"Cannot write {path}: permission denied. Choose another place.")
+
+
+def write_whole(path: Path, write: Callable[[Path], object]) -> None:
+    """Have `write` fill a file beside `path`, and put that in its place only once it is complete."""
+    target = Path(os.path.realpath(path))
+    unfinished = target.with_name(f".unfinished-{os.urandom(6).hex()}{path.suffix}")
+    try:
+        write(unfinished)
+        if target.exists():
+            shutil.copymode(target, unfinished)
+        os.replace(unfinished, target)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. Nothing was changed. Check the disk and the path."
+        ) from error
+    finally:
+        unfinished.unlink(missing_ok=True)
