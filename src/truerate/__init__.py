@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from truerate.results.report import Report as Report
     from truerate.results.report import load as load
     from truerate.rules.classifier import RuleClassifier as RuleClassifier
+    from truerate.rules.conditions import expression as rule_expression
 
 # Each name is imported on first use, so that a command pays only for the libraries it needs.
 _HOMES = {
@@ -31,6 +32,7 @@ _HOMES = {
     "evaluate": "api.evaluate",
     "find_rules": "api.find_rules",
     "load": "results.report",
+    "rule_expression": "rules.conditions",
     "scorer": "api.scorer",
 }
 __all__ = ["metrics", *_HOMES]

@@ -65,12 +65,7 @@ def plan(layout: Layout, options: ReportOptions, *, leave_one_out: bool = False)
     _check_size(layout, leave_one_out)
 
     def usable(metric: Metric, option: str) -> Metric:
-        if metric.id == "cost" and options.cost_fn is None:
-            raise InputError(
-                f"{flag(option)} names cost, which needs {flag('cost_fn')} and {flag('cost_fp')}."
-            )
-        if not any(gives(layout, model, metric) for model in layout.models):
-            raise InputError(f"{flag(option)} names {metric.id}, {_why_not(layout, metric)}")
+        check_given(layout, options, metric, f"{flag(option)} names {metric.id}")
         return metric
 
     metric = usable(find_metric(options.metric or _default_metric(layout, leave_one_out)), "metric")
@@ -82,6 +77,19 @@ def plan(layout: Layout, options: ReportOptions, *, leave_one_out: bool = False)
         raise InputError(f"{flag('compare')} needs two or more models. Add one, or leave it out.")
     compared += [each.metric for each in requirements if usable(each.metric, "require") and each.relative]
     return Plan(metric, parse_threshold(options.threshold, parameters_of(options)), requirements, compared)
+
+
+def check_given(layout: Layout, options: ReportOptions, metric: Metric, request: str) -> None:
+    if metric.id == "cost" and options.cost_fn is None:
+        raise InputError(f"{request}, which needs {flag('cost_fn')} and {flag('cost_fp')}.")
+    if not any(gives(layout, model, metric) for model in layout.models):
+        raise InputError(f"{request}, {_why_not(layout, metric)}")
+
+
+def check_weights(total: float) -> None:
+    """Products of four sums of weights must neither overflow nor vanish."""
+    if not 1e-60 < total < 1e60:
+        raise InputError(f"The weights add up to {total:g}. Rescale {flag('weight')} nearer to 1.")
 
 
 def _default_metric(layout: Layout, leave_one_out: bool) -> str:

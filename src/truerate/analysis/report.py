@@ -17,11 +17,11 @@ from truerate.analysis.gate import judge
 from truerate.analysis.interval_kinds import apply_interval_kind, use_wald
 from truerate.analysis.long_table import write
 from truerate.analysis.no_model import no_model
-from truerate.analysis.plan import plan
+from truerate.analysis.plan import check_weights, plan
 from truerate.analysis.study import Reading, Study, score_extent
 from truerate.analysis.verdict import write_verdict
 from truerate.analysis.warnings import warnings_for
-from truerate.errors import InputError, flag
+from truerate.errors import InputError
 from truerate.inputs.dataset import Dataset
 from truerate.options import ReportOptions
 from truerate.results import wording
@@ -66,10 +66,8 @@ class _Analysis:
         if len(layout.folds) > 1 and options.interval != "wald":
             self.design = replace(self.design, inflation=_FOLD_INFLATION, repetition=layout.repetition)
         self.masses = slice_masses(dataset.rows)
-        if layout.weighted and not 1e-60 < self.masses[0, 0] < 1e60:
-            raise InputError(
-                f"The weights add up to {self.masses[0, 0]:g}. Rescale {flag('weight')} nearer to 1."
-            )
+        if layout.weighted:
+            check_weights(self.masses[0, 0])
         self.compares = len(layout.models) > 1
         self.keeps_sorted = self.compares and dataset.used * len(layout.models) <= _KEPT_SCORES
         rows = {"read": dataset.read, "used": dataset.used, "skipped": dataset.read - dataset.used}

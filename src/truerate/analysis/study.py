@@ -15,7 +15,7 @@ from truerate.analysis.families.clusters import Clusters
 from truerate.analysis.families.confusion import Confusion
 from truerate.analysis.families.numbers import Errors, MedianError, Survey, survey
 from truerate.analysis.families.probabilities import Probabilities
-from truerate.analysis.families.ranked import Ranked
+from truerate.analysis.families.ranked import BASE_OF, Ranked
 from truerate.measures.counts import MATRIX_METRICS, count_metrics, parameters_of
 from truerate.measures.losses import likeliest
 from truerate.measures.table import METRICS
@@ -40,6 +40,7 @@ class Reading:
     threshold: float = np.nan
     reason: str | None = None
     probabilities: bool = False
+    tuned: bool = False
 
 
 def score_extent(slices: Slices, model: int) -> Array:
@@ -123,11 +124,13 @@ class Study:
                 slices, lambda b: (b.actual, b.predictions[model]), self.parameters, self.design, self.wanted
             )
             return
-        if self._wants("ranking"):
+        if is_wanted(self.wanted, *BASE_OF):
             scored = partial(scores_of, model, None)
             yield ranked or Ranked(slices, scored, options.max_fpr, self.design, self.wanted, traced=traced)
         threshold = np.full(len(slices), reading.threshold)
         yield Fixed([Measured("threshold", threshold, because((np.isnan(threshold), reading.reason or "")))])
+        if not any(map(self._wants, ("counts", "probabilities", "calibration"))):
+            return
         cells = Cells(
             slices,
             partial(_at_threshold, model, reading.threshold),
@@ -203,6 +206,11 @@ class Study:
             if each.metric == metric and not each.labels
         )
         return next(found, None)
+
+    def measured_one(self, metric: str) -> Measured:
+        found = self.find(metric)
+        assert found is not None, metric
+        return found[1]
 
     def family(self, kind: type[F]) -> F | None:
         return next((family for family in self.families if isinstance(family, kind)), None)

@@ -68,7 +68,12 @@ def score(
     cut = search.best(threshold)
     reason = _why_none(search, threshold) if np.isnan(cut.threshold) else None
     return Scoring(
-        replace(reading, threshold=cut.threshold, reason=reason), ranked, extent, threshold, search, cut.merit
+        replace(reading, threshold=cut.threshold, reason=reason, tuned=True),
+        ranked,
+        extent,
+        threshold,
+        search,
+        cut.merit,
     )
 
 

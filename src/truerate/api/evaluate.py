@@ -18,4 +18,15 @@ def evaluate(data: Any = None, **options: Any) -> Report:
     without it they hold arrays, lists or series. Bad input raises `InputError`.
     """
     checked = EvaluateOptions.from_keywords(options)
-    return analyse(prepare(data, checked), checked)
+    if type(data).__module__.startswith("pyspark."):
+        from truerate.spark.prepare import prepare_spark
+
+        with prepare_spark(data, checked) as dataset:
+            return analyse(dataset, checked)
+    dataset = prepare(data, checked)
+    report = analyse(dataset, checked)
+    if checked.weak_spots:
+        from truerate.rules.weak_spots import add_weak_spots
+
+        add_weak_spots(report, dataset, checked)
+    return report

@@ -7,7 +7,7 @@ from typing import Any
 from truerate.errors import InputError, flag, quoted
 from truerate.inputs.labels import GAP_WORDS, PAIRS, Labels, spelling
 from truerate.inputs.sifting import Census, Slot, too_many
-from truerate.inputs.wiring import Wired, Wiring
+from truerate.inputs.wiring import Wired, Wiring, names_classes
 from truerate.limits import MAX_CLASSES, MAX_INFERRED_CLASSES
 from truerate.options import EvaluateOptions, as_list
 from truerate.summaries.batch import Task
@@ -17,7 +17,7 @@ GAP, INTRUDER = -1, -2
 
 
 def is_regression(census: Census, wiring: Wiring, options: EvaluateOptions) -> bool:
-    if options.task is not None or wiring.uses("score", "probabilities"):
+    if options.task is not None or names_classes(options):
         if options.task == "regression" and wiring.uses("score", "probabilities"):
             raise InputError(f"Regression takes its predictions from {flag('predicted')}. Use that option.")
         return options.task == "regression"

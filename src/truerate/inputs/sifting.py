@@ -12,7 +12,7 @@ from truerate.errors import InputError, flag, quoted
 from truerate.inputs import columns
 from truerate.inputs.columns import Coded
 from truerate.inputs.labels import spelling
-from truerate.inputs.wiring import Ref, Wiring
+from truerate.inputs.wiring import Ref, Wiring, names_classes
 from truerate.limits import MAX_CLASSES, MAX_COUNT, MAX_FOLDS, MAX_SEGMENTS
 from truerate.options import EvaluateOptions
 from truerate.summaries.batch import Array
@@ -167,7 +167,7 @@ def sift(page: Page, wiring: Wiring, options: EvaluateOptions) -> tuple[Sifted, 
     ]
     if options.task == "regression":
         values |= {slot: sifter.numbers(slot[1]) for slot in outcome + predicted}
-    elif options.task is None and predicted and not wiring.uses("score", "probabilities"):
+    elif options.task is None and predicted and not names_classes(options):
         sifter.labels_or_numbers(outcome + predicted)
     else:
         values |= {slot: sifter.labels(slot) for slot in outcome + predicted}

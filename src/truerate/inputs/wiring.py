@@ -103,12 +103,19 @@ def _named(given: Any, default: str, has_table: bool) -> Iterator[tuple[str, Any
             yield str(own) if _is_name(own) and own != "" else fallback, value
 
 
+def names_classes(options: EvaluateOptions) -> bool:
+    """Whether the options leave no doubt that the outcomes are classes."""
+    return options.one_vs_rest or any(
+        given is not None for given in (options.score, options.probabilities, options.classes)
+    )
+
+
 def wire(options: EvaluateOptions, *, has_table: bool) -> Wiring:
     wiring = Wiring(has_table)
     roles: dict[str, Role] = {"score": "number", "predicted": "auto", "likelihood": "number"}
     if options.task is not None:
         roles["predicted"] = "number" if options.task == "regression" else "label"
-    elif options.score is not None or options.probabilities is not None:
+    elif names_classes(options):
         roles["predicted"] = "label"
     if options.actual is not None:
         wiring.actual = wiring.ref(

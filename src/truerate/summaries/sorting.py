@@ -45,7 +45,7 @@ def labelled_tallies(pieces: Sequence[Callable[[], Scored]], lengths: Sequence[i
     surveyed = thread_map(lambda piece: _survey(piece().score), pieces, rows)
     largest, width = max(each[0] for each in surveyed), max(each[1] for each in surveyed)
     # A library that sets the processor to flush tiny floats to zero would wipe the label of a score of 0.
-    if largest > 1e30 or not math.ulp(0.0) > 0:
+    if not all(each[0] < 1e30 for each in surveyed) or not math.ulp(0.0) > 0:
         return None
     scale = 1.0 if largest <= 1 else math.ldexp(1.0, -math.frexp(largest)[1])
     keys = np.empty(rows, _FLOATS[width])

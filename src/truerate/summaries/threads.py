@@ -69,8 +69,8 @@ def chunks(rows: int, size: int = 0) -> list[slice]:
     return [slice(start, min(start + size, rows)) for start in range(0, rows or 1, size)]
 
 
-def map_chunks(work: Callable[[slice], R], rows: int) -> list[R]:
-    return [work(slice(0, rows))] if rows <= CHUNK else thread_map(work, chunks(rows), rows)
+def map_chunks(work: Callable[[slice], R], rows: int, size: int = 0) -> list[R]:
+    return [work(slice(0, rows))] if rows <= (size or CHUNK) else thread_map(work, chunks(rows, size), rows)
 
 
 class lazy(Generic[R]):

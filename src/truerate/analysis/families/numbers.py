@@ -24,7 +24,7 @@ from truerate.summaries.sums import dot, extent, widest
 from truerate.summaries.threads import lazy
 from truerate.uncertainty import intervals
 
-_FORMS: dict[str, tuple[str, Form]] = {
+FORMS: dict[str, tuple[str, Form]] = {
     "rmse": ("squared", "root"),
     "mae": ("absolute", "mean"),
     "mse": ("squared", "mean"),
@@ -68,7 +68,7 @@ def survey(slices: Slices, model: int) -> Survey:
     return Survey(extents[:, 0], extents[:, 1], total / weight, weight, squared, rows)
 
 
-class _Rows:
+class ErrorRows:
     def __init__(self, model: int, means: Array, index: int, batch: Batch) -> None:
         self.actual, self.predicted, self.mean = batch.actual, batch.predictions[model], means[index]
 
@@ -119,8 +119,8 @@ class Errors(Means):
             if self.explains
             else ()
         )
-        view = partial(_Rows, model, np.zeros(len(slices)) if first is None else first.mean)
-        super().__init__(slices, view, _FORMS, design, wanted, also)
+        view = partial(ErrorRows, model, np.zeros(len(slices)) if first is None else first.mean)
+        super().__init__(slices, view, FORMS, design, wanted, also)
 
     def values(self, totals: dict[str, Array], weight: Array) -> list[Measured]:
         measured = super().values(totals, weight)
