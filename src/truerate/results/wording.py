@@ -5,6 +5,15 @@ from collections.abc import Sequence
 
 from truerate.measures.table import Metric
 from truerate.results.estimates import Estimate
+from truerate.results.report import Report
+
+_TASKS = {
+    "binary": "Binary classification",
+    "multiclass": "Multiclass classification",
+    "regression": "Regression",
+    "clustering": "Clustering",
+    "rules": "Rules",
+}
 
 
 def number(value: float | None, decimals: int | None = None) -> str:
@@ -93,3 +102,17 @@ def joined(names: Sequence[str], most: int = 3) -> str:
 
 def counted(count: float, noun: str, plural: str = "") -> str:
     return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
+
+
+def title(report: Report) -> str:
+    """What was evaluated, in one line that starts with the task."""
+    settings, rows = report.settings, report.rows
+    target = settings.get("target") or settings.get("columns", {}).get("actual", "actual")
+    parts = [counted(rows["used"], "row") + (f" ({rows['skipped']:,} skipped)" if rows["skipped"] else "")]
+    if report.task == "multiclass":
+        parts.append(counted(len(settings["classes"]), "class", "classes"))
+    if settings.get("positive", "positive") != "positive":
+        parts.append(f"positive class {settings['positive']}")
+    if "folds" in settings:
+        parts.append("leave-one-out" if "leave_one_out" in settings else counted(settings["folds"], "fold"))
+    return f"{_TASKS[report.task]}{'' if target == 'actual' else f' of {target}'}: {', '.join(parts)}"
