@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench coverage-study reference
+
+demo: $(VENV)/has-core
+	@mkdir -p build
+	$(BIN)/truerate evaluate examples/breast_cancer.csv --actual malignant \
+		--score logistic --score forest --score tree --cost-fn 5 --cost-fp 1 -o build/report.html
+
+test: $(VENV)/has-test
+	$(BIN)/pytest $(PYTEST)
+
+lint: $(VENV)/has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/has-bench
+	$(BIN)/python -m benchmarks $(BENCH)
+
+coverage-study: $(VENV)/has-core
+	$(BIN)/python -m studies.coverage $(STUDY)
+
+reference: $(VENV)/has-core
+	$(BIN)/python docs/write_reference.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+EXTRAS_test := [test,spark]
+EXTRAS_bench := [bench,spark]
+
+$(VENV)/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.$(EXTRAS_$*)'
+	@touch $@
