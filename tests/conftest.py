@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from truerate.summaries import quantiles, threads
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -20,3 +22,16 @@ def require(present, reason):
 def shared():
     require((SHARED / "expected").is_dir(), "needs the reference data in ../shared")
     return SHARED
+
+
+@pytest.fixture
+def tiny_chunks(monkeypatch):
+    """Call it to send small inputs down the paths of large ones."""
+
+    def shrink():
+        monkeypatch.setattr(threads, "CHUNK", 16)
+        monkeypatch.setattr(threads, "THREADED_ROWS", 32)
+        monkeypatch.setattr(quantiles, "_EXACT_ROWS", 8)
+        monkeypatch.setattr(quantiles, "_HISTOGRAM_BITS", 3)
+
+    return shrink

@@ -187,11 +187,14 @@ class Study:
             yield Errors(self.slices, model, self.survey, self.design, self.wanted)
         if self.survey is not None and is_wanted(self.wanted, "median_ae"):
             yield MedianError(self.slices, model, self.survey, self.design)
+        if self.survey is not None:
+            yield Fixed([Measured("n", self.survey.weight)])
 
     def _clustering(self) -> Iterator[Family]:
         model = self.reading.model
         fitted = self.layout.models[model].kind == "clusters"
-        yield Clusters(self.slices, model, self.design, self.wanted, fitted=fitted)
+        clusters = Clusters(self.slices, model, self.design, self.wanted, fitted=fitted)
+        yield from (clusters, Fixed([Measured("n", clusters.weight)]))
 
     @property
     def measured(self) -> list[Measured]:

@@ -111,7 +111,8 @@ class Facts:
         return tally.per_row(self.influence(base, index, tally))
 
     def squares(self, index: int, tally: Tally) -> Array:
-        return np.array([tally.squares(self.influence(base, index, tally)) for base in self.bases])
+        squares = [tally.squares(self.influence(base, index, tally)) for base in self.bases]
+        return np.array(squares).reshape(-1, 2)
 
     def by_class_and_base(self, index: int, tally: Tally) -> Array:
         positive = tally.rows.actual
