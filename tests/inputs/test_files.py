@@ -64,6 +64,7 @@ def small_blocks(monkeypatch):
         'text\ty\tp\n"Hello" she said\ta\t0.5\nplain\tb\t0.25\n',
         'n, y, p\n"A, B", "a", 0.5\n"C, D", "b", 0.25\n',
         "n,y,p\nx^2,a,0.5\nx^3,b,0.25\n",
+        "n,y,p\nzero\0byte,a,0.5\nx,b,0.25\n",
         "Columns,y,p\n\nid,k,l,m,n,o,y,p\n1,k,l,m,n,o,a,0.5\n2,k,l,m,n,o,b,0.25\n",
         "Report; all regions, 2024\nY ; P\na;0,5\nb;25 %\n",
         "y,p\n# first, the good, the bad\na,0.5\nb,0.25\n",

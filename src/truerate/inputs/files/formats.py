@@ -29,5 +29,5 @@ def read_file(path: Path | None, reading: Reading) -> Iterator[Cells]:
             text = as_utf8(file, reading.options.encoding)
             if re.match(rb"(?i)\s*<(!doctype|html|\?xml|table)", text.head):
                 raise InputError(f"{text.name} holds HTML or XML, not a table. Export the table as CSV.")
-            is_json = re.match(rb'\s*(\[\s*(\{|\]\s*$)|\{\s*["}])', text.head)
+            is_json = re.match(rb'((//|```).*\n)*\s*(\[\s*(\{|\]\s*$)|\{\s*["}])', text.head)
             yield from (read_json if is_json else read_delimited)(text, reading)

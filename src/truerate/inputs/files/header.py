@@ -65,7 +65,7 @@ def find_header(rows: Rows, request: Request) -> Header:
 
 def nearest_header(rows: Rows, request: Request, header: Header) -> int:
     """The row to list in an error. Where no name matched, one with a near miss is the best guide."""
-    if not header.names:
+    if not header.names and wanted_names(request):
         for position, row in enumerate(rows[:ROWS_BELOW]):
             cells = [loosely(cell) for cell in row]
             if any(get_close_matches(loosely(name), cells, 1, 0.75) for name in wanted_names(request)):

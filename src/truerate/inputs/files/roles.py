@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
+import numpy as np
 import polars as pl
 
 from truerate.errors import InputError, listing, quoted
@@ -21,31 +22,31 @@ MOST_STRAY_WORDS = 3
 
 def apply_row_roles(cells: Cells, reading: Reading) -> None:
     """Applies the roles that one batch is enough for."""
-    outcomes = _outcomes(cells, reading)
+    outcomes, columns = _outcomes(cells, reading), []
     for series in cells.frame.get_columns():
-        role = reading.role(series.name)
-        if series.dtype.is_nested() and series.name not in reading.roles:
-            reading.found(f"left out {quoted(series.name)}, which holds lists or records")
-            cells.frame = cells.frame.drop(series.name)
-        elif role == "number":
-            numbers = cells.numbers.read(series, cells.locate, outcomes)
-            cells.frame = cells.frame.with_columns(numbers)
-        elif series.dtype.is_nested():
+        if reading.role(series.name) == "number":
+            columns.append(cells.numbers.read(series, cells.locate, outcomes))
+        elif not series.dtype.is_nested():
+            columns.append(_with_null_gaps(series, cells, reading))
+        elif series.name in reading.roles:
             raise InputError(
                 f"Column {quoted(series.name)} holds lists or records, and must hold one value a row. "
                 "Split it into plain columns."
             )
-        elif series.dtype.is_numeric():
-            if isinstance(series.dtype, pl.Decimal):
-                series = series.cast(pl.Float64 if series.dtype.scale else pl.Int128)
-            cells.frame = cells.frame.with_columns(cells.numbers.without_gaps(series))
-        elif reading.options.missing_values is not None and series.dtype in (
-            pl.String,
-            pl.Categorical,
-            pl.Enum,
-        ):
-            gaps = is_gap(series.cast(pl.String), reading.options)
-            cells.frame = cells.frame.with_columns(pl.when(~gaps).then(series).alias(series.name))
+        else:
+            reading.found(f"left out {quoted(series.name)}, which holds lists or records")
+    cells.frame = pl.DataFrame(columns)
+
+
+def _with_null_gaps(series: pl.Series, cells: Cells, reading: Reading) -> pl.Series:
+    if isinstance(series.dtype, pl.Decimal):
+        series = series.cast(pl.Float64 if series.dtype.scale else pl.Int128)
+    if series.dtype.is_numeric():
+        return cells.numbers.without_gaps(series)
+    if reading.options.missing_values is not None and series.dtype in (pl.String, pl.Categorical, pl.Enum):
+        gaps = is_gap(series.cast(pl.String), reading.options)
+        return pl.select(pl.when(~gaps).then(series)).to_series()
+    return series
 
 
 def settle_early(cells: Cells, reading: Reading) -> None:
@@ -114,12 +115,15 @@ def _locate_among(locators: list[Locate], heights: list[int]) -> Locate:
 
 
 def _part(cells: Cells, name: str) -> pl.Series:
-    if name in cells.frame.schema:
-        return cells.frame[name]
-    return pl.Series(name, dtype=pl.Null).extend_constant(None, len(cells.frame))
+    column = cells.frame.get_column(name, default=None)
+    return (
+        pl.Series(name, dtype=pl.Null).extend_constant(None, len(cells.frame)) if column is None else column
+    )
 
 
 def _joined(parts: list[pl.Series]) -> pl.Series:
+    if len(parts) == 1:
+        return parts[0]
     types = {part.dtype for part in parts} - {pl.Null}
     if len(types) > 1 and not (all(t.is_numeric() for t in types) or all(t.is_temporal() for t in types)):
         parts = [part.cast(pl.String) for part in parts]
@@ -140,7 +144,8 @@ def _is_boolean(text: pl.Series) -> pl.Series:
 
 
 def _has_fractions(values: pl.Series) -> bool:
-    return bool((values != values.floor()).any())
+    numbers = values.to_numpy()
+    return bool((np.floor(numbers) < numbers).any())
 
 
 def _numbers(
@@ -150,16 +155,14 @@ def _numbers(
     may_be_text = reading.role(text.name) == "auto"
     if may_be_text and any(c.typed and p.dtype == pl.String for c, p in zip(batches, parts, strict=True)):
         return None
-    glance = _glance(text, reading)
-    if not glance.cast(pl.Float64, strict=False).count() and 2 * looks_numeric(glance).sum() < len(glance):
-        return None
     # Nobody writes a quantity as 07: it is a code, and another than 7.
     if may_be_text and text.filter(text.str.len_bytes() > 1).str.contains(r"^0[0-9]+$").any():
         return None
-    if reading.options.missing_values is None and len(glance.cast(pl.Int64, strict=False).drop_nulls()):
-        integers = text.cast(pl.Int64, strict=False)
-        if integers.null_count() == text.null_count():
-            return integers
+    if reading.options.missing_values is None and (plain := _plain(text, batches)) is not None:
+        return plain
+    glance = _glance(text, reading)
+    if not glance.cast(pl.Float64, strict=False).count() and 2 * looks_numeric(glance).sum() < len(glance):
+        return None
     pieces, strays, start = [], [], 0
     for cells, part in zip(batches, parts, strict=True):
         piece, rows = cells.numbers.parse(part.cast(pl.String), cells.locate, _outcomes(cells, reading))
@@ -181,6 +184,18 @@ def _numbers(
         return exact
     # Identifiers too long for an integer would merge as floats.
     return None if may_be_text and whole.str.contains(r"^[0-9]+$").all() else values
+
+
+def _plain(text: pl.Series, batches: Sequence[Cells]) -> pl.Series | None:
+    """The usual case, which one cast settles."""
+    with_points = all(cells.numbers.shared_mark([text.name]) == "." for cells in batches)
+    first = text.head(GLANCE)
+    for dtype in (pl.Int64, pl.Float64) if with_points else (pl.Int64,):
+        if first.cast(dtype, strict=False).count() == first.count() > 0:
+            values = text.cast(dtype, strict=False)
+            if values.count() == text.count() and (dtype == pl.Int64 or _has_fractions(values)):
+                return batches[0].numbers.without_gaps(values)
+    return None
 
 
 def _report_strays(

@@ -114,7 +114,8 @@ def as_utf8(file: Opened, encoding: str | None) -> Opened:
     if recode or re.search(rb"\r[^\n]", file.head):
         text = io.TextIOWrapper(file.stream, encoding or "utf-8")
         file = Opened(file.name, None, *_peeked(io.BufferedReader(_Recoded(text))), file.disk)
-    if b"\0" in file.head:
+    # A database may export the odd zero byte inside a text, but not in a header.
+    if b"\0" in file.head.partition(b"\n")[0] or file.head.count(b"\0") > max(4, len(file.head) // 500):
         raise InputError(
             f"{file.name} is not text: it holds zero bytes. Give a CSV, Excel, Parquet, Arrow or JSON Lines "
             f"file or, if it is text after all, name its encoding with {flag('encoding')}."
