@@ -33,7 +33,9 @@ def sort_in_place(keys: Array) -> None:
     thread_map(np.ndarray.sort, parts, len(keys))
 
 
-def labelled_tallies(pieces: Sequence[Callable[[], Scored]], lengths: Sequence[int]) -> list[Tally] | None:
+def labelled_tallies(
+    pieces: Sequence[Callable[[], Scored]], lengths: Sequence[int], size: int = 0
+) -> list[Tally] | None:
     """Tallies of unweighted rows, or None for scores so spread that a key has no bit left for the label.
 
     Scores scaled by a power of two to at most 1 leave the exponent's top bit clear. Shifting that bit out
@@ -74,7 +76,7 @@ def labelled_tallies(pieces: Sequence[Callable[[], Scored]], lengths: Sequence[i
         both = np.array([bits[position] & ~1, bits[position] | 1], bits.dtype).view(keys.dtype)
         return int(keys.searchsorted(both.max(), side="right"))
 
-    return thread_map(lambda run: _labelled_tally(bits[run], scale), _runs(rows, end_of_tie), rows)
+    return thread_map(lambda run: _labelled_tally(bits[run], scale), _runs(rows, end_of_tie, size), rows)
 
 
 def _survey(score: Array) -> tuple[float, int]:
@@ -82,11 +84,11 @@ def _survey(score: Array) -> tuple[float, int]:
     return max(-low, high), score.itemsize
 
 
-def _runs(rows: int, end_of_tie: Callable[[int], int]) -> list[slice]:
-    """Chunks that are stretched to the end of the tie they would split."""
-    borders = [0]
-    while borders[-1] + threads.CHUNK < rows:
-        borders.append(end_of_tie(borders[-1] + threads.CHUNK - 1))
+def _runs(rows: int, end_of_tie: Callable[[int], int], size: int) -> list[slice]:
+    """Chunks of at least `size` rows, stretched to the end of the tie they would split."""
+    borders, size = [0], max(size, threads.CHUNK)
+    while borders[-1] + size < rows:
+        borders.append(end_of_tie(borders[-1] + size - 1))
     return [slice(*run) for run in pairwise([*borders, rows]) if run[0] < run[1]]
 
 
@@ -163,7 +165,7 @@ def _falling_keys(score: Array) -> Array:
     return bits
 
 
-def traced_tallies(scored: Scored, weight: Array | None, count: Array | None) -> list[Tally]:
+def traced_tallies(scored: Scored, weight: Array | None, count: Array | None, size: int = 0) -> list[Tally]:
     """Tallies that carry their rows' weights, tags and positions."""
     rows = len(scored.score)
     if not rows:
@@ -185,7 +187,7 @@ def traced_tallies(scored: Scored, weight: Array | None, count: Array | None) ->
             unordered[origin], partial(_taken, score), _unless_all(score[1:] != score[:-1]), tag, origin
         )
 
-    return thread_map(tally, _runs(rows, end_of_tie), rows)
+    return thread_map(tally, _runs(rows, end_of_tie, size), rows)
 
 
 def _taken(score: Array, positions: Any) -> Array:
