@@ -90,6 +90,7 @@ def test_forms_of_one_table(read, content):
         ("y;p\na;0,5\nb;0,7\nb;0.25\n", "line 4, column 'p': '0.25' is not a number with a decimal comma"),
         ("y;p\na;1.278\nb;839\n", "line 2, column 'p': '1.278' may have a decimal mark"),
         ('y,p\na,839\nb,"1,278"\n', "line 3, column 'p': '1,278' may have a decimal mark"),
+        ("y\tp\na\t1.278\nb\t839\n", "line 2, column 'p': '1.278' may have a decimal mark"),
         ("y,p\na,$5\nb,€6\n", "'\\$5' is not a number"),
         ("y,p\na,1\nb,1½\n", "'1½' is not a number"),
         ("y,p\na,9007199254740992\nb,9007199254740993\n", "line 2, column 'p'.*too large"),
@@ -138,6 +139,7 @@ def test_wrong_options_are_named(read, options):
         (["−1.5", "(2.5)", "3.5-", "４.５"], [-1.5, -2.5, -3.5, 4.5]),
         (["$1,200.50", "-$3", "($4)"], [1200.5, -3, -4]),
         (["1.278", "2.5"], [1.278, 2.5]),
+        (["1.278", "2.500"], [1.278, 2.5]),
         (["1", "NA", "n/a", "?", " ", "NaN", "-inf"], [1, None, None, None, None, None, -np.inf]),
     ],
 )
@@ -280,7 +282,7 @@ def test_types_do_not_depend_on_the_first_batch(read, small_blocks):
     start = "y;p\n" + "1;2\n" * 3000
     assert read(start + "2;2,5\n").frame["p"][-1] == 2.5
     assert read(start + "x;2,5\n", NUMERIC).frame.schema == {"y": pl.String, "p": pl.Float64}
-    with pytest.raises(InputError, match=r"line 3003.*'1\.278'|line 6003"):
+    with pytest.raises(InputError, match="line 6003, column 'p': '2,5' is not a number with a decimal point"):
         read("y;p\n" + "a;0.5\n" * 6001 + "a;2,5\n")
     with pytest.raises(InputError, match=r"line 3002: byte 0xfc.*--encoding"):
         read(start.encode() + b"\xfc;1\n")

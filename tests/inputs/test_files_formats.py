@@ -3,7 +3,7 @@
 import io
 import json
 import sys
-from datetime import datetime
+from datetime import date, datetime
 
 import polars as pl
 import pytest
@@ -82,7 +82,7 @@ def test_the_sheet_with_the_named_columns_is_taken(tmp_path):
 def test_dates_and_numbers_in_a_sheet_need_no_locale(tmp_path):
     rows = [["when", "n", "text"], [datetime(2024, 1, 2), 1.278, "1.278"], [datetime(2024, 3, 4), 2, "0,5"]]
     frame = read(workbook(tmp_path / "b.xlsx", Data=rows), Request({}, others=True), decimal=",").frame
-    assert frame.rows() == [(datetime(2024, 1, 2), 1.278, 1278), (datetime(2024, 3, 4), 2, 0.5)]
+    assert frame.rows() == [(date(2024, 1, 2), 1.278, 1278), (date(2024, 3, 4), 2, 0.5)]
 
 
 def test_json_lines_with_late_keys_gaps_and_mixed_types(tmp_path):
@@ -105,6 +105,14 @@ def test_parts_each_have_their_own_dialect(tmp_path):
         assert table.locate(1).endswith("part-10.csv, line 3")
     names = [batch.name for batch in read_batches(tmp_path, SCORED, ReadOptions())]
     assert names == [str(tmp_path / "part-2.csv"), str(tmp_path / "part-10.csv")]
+
+
+def test_other_columns_are_matched_across_parts(tmp_path):
+    (tmp_path / "a.csv").write_text("y,Age\na,30\n")
+    (tmp_path / "b.csv").write_text("y,age,plan\nb,40,basic\n")
+    table = read(tmp_path, Request({"y": "label"}, others=True))
+    assert table.frame.to_dict(as_series=False) == {"y": ["a", "b"], "Age": [30, 40], "plan": [None, "basic"]}
+    assert "'plan' is absent" in table.notes[0].message
 
 
 def test_a_type_fits_all_parts(tmp_path):

@@ -79,4 +79,8 @@ def _with_time(dates: pl.Series, parts: pl.DataFrame) -> pl.Series:
     minutes = hour * 60 + pl.col("minute").cast(pl.Int64).fill_null(0) - offset_minutes
     seconds = pl.col("second").str.replace(",", ".").cast(pl.Float64).fill_null(0)
     elapsed = pl.duration(minutes=minutes, microseconds=(seconds * 1e6).round().cast(pl.Int64))
-    return parts.select(pl.when(hour < 24).then(pl.lit(dates).cast(pl.Datetime("us")) + elapsed)).to_series()
+    stamps = parts.select(
+        pl.when(hour < 24).then(pl.lit(dates).cast(pl.Datetime("us")) + elapsed)
+    ).to_series()
+    # A spreadsheet gives each plain date a time of midnight.
+    return stamps.dt.date() if (stamps == stamps.dt.truncate("1d")).all() else stamps

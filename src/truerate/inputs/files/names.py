@@ -32,6 +32,7 @@ def choose_columns(header: Sequence[str], reading: Reading, place: str) -> dict[
     chosen = {name: named[name] for name in request.columns}
     if not request.others:
         return chosen
+    present = {written.strip() for written in header}
     for position, written in enumerate(header):
         if position in named.values():
             continue
@@ -39,7 +40,8 @@ def choose_columns(header: Sequence[str], reading: Reading, place: str) -> dict[
         if UNNAMED.fullmatch(name) and (position == 0 or name):
             reading.found("left out an unnamed column of row labels")
         elif name and name not in chosen:
-            chosen[name] = position
+            earlier = reading.other_names.setdefault(loosely(name), name)
+            chosen[name if earlier in present or earlier in chosen else earlier] = position
         else:
             chosen[f"{name} (column {position + 1})".strip()] = position
     return dict(sorted(chosen.items(), key=lambda item: item[1]))

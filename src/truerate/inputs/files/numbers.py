@@ -105,7 +105,7 @@ class NumberReader:
             return self.options.decimal
         if "," in self.seen:
             return "," if len(self.seen) == 1 and self.separator not in (",", None) else None
-        return "." if self.seen or self.separator != ";" else None
+        return "." if self.seen or self.separator not in (";", "\t") else None
 
     def shared_mark(self, columns: Iterable[str]) -> str | None:
         """The one mark of all these columns, if there is one."""
@@ -192,6 +192,9 @@ class NumberReader:
         mark = self.file_mark()
         # That a file shows no decimal comma is enough to trust a point, but not to drop a comma.
         with_comma = marked.filter(doubtful).str.contains(",", literal=True).any()
+        # With tabs, three decimals in every cell are a fixed format; beside 839, though, 1.278 is in doubt.
+        if self.separator == "\t" and not self.seen and len(marked) == looks_numeric(text).sum():
+            mark = "."
         if mark is None or (with_comma and not self.seen):
             cell = marked.filter(doubtful)[0]
             raise InputError(

@@ -27,6 +27,8 @@ class Reading:
     # The request's roles, with a plain one for each "auto" column that its first batch has settled.
     roles: dict[str, Role] = field(init=False)
     findings: dict[str, None] = field(default_factory=dict)
+    # The name that each column not named by the user has in the first file, by its loose spelling.
+    other_names: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.roles = dict(self.request.columns)

@@ -81,7 +81,7 @@ def whole_table(batches: Sequence[Cells], reading: Reading) -> Table:
     locate = _locate_among([cells.locate for cells in batches], [len(cells.frame) for cells in batches])
     columns, written = [], {}
     for name in dict.fromkeys(name for cells in batches for name in cells.frame.columns):
-        parts = [_part(cells, name) for cells in batches]
+        parts = [_part(cells, name, reading) for cells in batches]
         if reading.role(name) in ("label", "number") or all(part.dtype != pl.String for part in parts):
             columns.append(_joined(parts))
             continue
@@ -114,11 +114,12 @@ def _locate_among(locators: list[Locate], heights: list[int]) -> Locate:
     return locate
 
 
-def _part(cells: Cells, name: str) -> pl.Series:
+def _part(cells: Cells, name: str, reading: Reading) -> pl.Series:
     column = cells.frame.get_column(name, default=None)
-    return (
-        pl.Series(name, dtype=pl.Null).extend_constant(None, len(cells.frame)) if column is None else column
-    )
+    if column is not None:
+        return column
+    reading.found(f"{quoted(name)} is absent from some rows")
+    return pl.Series(name, dtype=pl.Null).extend_constant(None, len(cells.frame))
 
 
 def _joined(parts: list[pl.Series]) -> pl.Series:
