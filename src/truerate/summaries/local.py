@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import partial, reduce
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 # Splitting works on this many rows at a time, so that it needs a fixed amount of memory.
 _SPLIT_ROWS = 1 << 21
+# So many pieces' summaries may wait to be merged. A histogram for every piece would grow with the rows.
+_UNMERGED_PIECES = 256
 # A ranking up to this size keeps its tallies' views between passes.
 _CACHED_ROWS = 1 << 21
 
@@ -60,9 +62,12 @@ class LocalSlices:
         return len(self._slices)
 
     def reduce(self, summarise: Callable[[int, Batch], T], merge: Callable[[T, T], T]) -> list[T]:
-        results = iter(
-            thread_map(lambda piece: summarise(piece.slice, piece.load()), self._pieces, self.rows)
-        )
+        def summaries(wave: slice) -> list[T]:
+            pieces = self._pieces[wave]
+            rows = sum(piece.rows for piece in pieces)
+            return thread_map(lambda piece: summarise(piece.slice, piece.load()), pieces, rows)
+
+        results = chain.from_iterable(map(summaries, chunks(len(self._pieces), _UNMERGED_PIECES)))
         return [reduce(merge, (next(results) for _ in pieces)) for pieces in self._slices]
 
     def each_piece(self, visit: Callable[[int, Batch, slice], None]) -> None:
@@ -135,7 +140,7 @@ class LocalSlices:
         """Each slice's units, numbered without gaps."""
         unit = self.unit_columns[0]
         assert unit is not None
-        return [_without_gaps(unit[start:stop]) for start, stop in pairwise(self.starts)]
+        return [without_gaps(unit[start:stop]) for start, stop in pairwise(self.starts)]
 
     def units(self) -> Array:
         return np.array([codes.max(initial=-1) + 1.0 for codes in self.dense_units])
@@ -144,7 +149,7 @@ class LocalSlices:
         return LocalUnitTotals(self, outputs, pooled)
 
 
-def _without_gaps(codes: Array) -> Array:
+def without_gaps(codes: Array) -> Array:
     if codes.max(initial=0) > 16 * len(codes):
         return np.unique(codes, return_inverse=True)[1]
     return (np.cumsum(np.bincount(codes) > 0) - 1).take(codes)
