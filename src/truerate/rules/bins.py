@@ -1,0 +1,148 @@
+"""One column as a few bins, so that every condition on it is a run of bins or all but one."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from truerate.errors import quoted
+from truerate.inputs.labels import Labels, spelling
+from truerate.limits import MAX_COUNT
+from truerate.options import ReadOptions
+from truerate.results.notes import Note
+from truerate.rules import cuts
+from truerate.rules.conditions import TEXT_TYPES, Condition, categories, category_keys, quantities
+from truerate.summaries.batch import Array
+from truerate.summaries.sorting import falling_order
+
+
+class Exact(NamedTuple):
+    """What it takes to keep the best single condition among the bins, however many values a column has."""
+
+    positive: Array
+    g_values: Sequence[float]
+    least_rows: int
+
+
+@dataclass
+class Bins:
+    name: str
+    is_ordered: bool
+    # Each row's bin. The bin after the last of `count` holds the gaps.
+    codes: Array
+    count: int
+    # The cut above a bin, or its category.
+    value: Callable[[int], Any]
+    # How many bins a condition may name. One more may hold all the rarest categories.
+    named: int
+    notes: list[Note] = field(default_factory=list)
+
+    def condition(self, code: int, negated: bool) -> Condition:
+        if code == self.count:
+            return Condition(self.name, "missing")
+        ops = ("<=", ">") if self.is_ordered else ("=", "!=")
+        return Condition(self.name, ops[negated], self.value(code))
+
+    def rows_meeting(self, code: int, negated: bool) -> Array:
+        inside = self.codes <= code if self.is_ordered and code < self.count else self.codes == code
+        return ~inside & (self.codes != self.count) if negated else inside
+
+
+def is_category(series: pl.Series) -> bool:
+    return series.dtype in (*TEXT_TYPES, pl.Boolean)
+
+
+def ordered_bins(series: pl.Series, rows: Array, exact: Exact | None) -> Bins:
+    """`rows` are the positions to search."""
+    numbers = quantities(series).to_physical()
+    values, present = numbers.fill_null(0).to_numpy().take(rows), None
+    if numbers.has_nulls():
+        present = np.flatnonzero(numbers.is_not_null().to_numpy().take(rows))
+        values = values[present]
+    codes = np.zeros(len(rows), np.uint16)
+    if not len(values):
+        return Bins(series.name, True, codes, 0, int, 0)
+    order, ordered = _sorted(values)
+    order = order if present is None else present[order]
+    is_cut = ordered[1:] != ordered[:-1]
+    if np.count_nonzero(is_cut) < cuts.MOST_CUTS:
+        inner = np.flatnonzero(is_cut) + 1
+    else:
+        best = cuts.best_cuts(is_cut, exact.positive.take(order), *exact[1:]) if exact else []
+        inner = np.append(cuts.quantile_cuts(ordered), np.array(best, np.intp))
+    borders = np.unique(np.append(inner, [0, len(values)]))
+    count = len(borders) - 1
+    codes[:] = count
+    codes[order] = np.arange(count, dtype=np.uint16).repeat(np.diff(borders))
+    below, above = ordered[borders[1:] - 1], [*ordered[borders[1:-1]], None]
+    dtype = series.dtype
+
+    def value(code: int) -> Any:
+        if dtype in (pl.Date, pl.Datetime):
+            return cuts.short_date(below[code], above[code], with_time=dtype != pl.Date)
+        return cuts.short_number(below[code], above[code])
+
+    return Bins(series.name, True, codes, count, value, count)
+
+
+def _sorted(values: Array) -> tuple[Array, Array]:
+    """The positions from the lowest value up, and the values in that order."""
+    if values.dtype.kind == "f":
+        order, negated = falling_order(-values)
+        return order, -negated
+    low, high = int(values.min()), int(values.max())
+    if high - low < 256:
+        order = np.argsort((values - values.dtype.type(low)).astype(np.uint8), kind="stable")
+    elif max(-low, high) < MAX_COUNT:
+        order = falling_order(-values.astype(float))[0]
+    else:
+        order = np.argsort(values)
+    return order, values.take(order)
+
+
+def category_bins(
+    series: pl.Series, rows: Array, exact: Exact | None, options: ReadOptions, fewest_rows: int
+) -> Bins:
+    """A category with under `fewest_rows` is never named."""
+    values = categories(series)
+    counts = Counter(dict(zip(values.values, values.counts(), strict=True)))
+    labels = Labels([+counts])
+    keys = category_keys(values, labels, options)
+    distinct = sorted(set(keys) - {""})
+    position = {key: code for code, key in enumerate(distinct)}
+    of_value = np.array([position.get(key, len(distinct)) for key in keys])
+    raw = values.codes.take(rows)
+
+    def sizes_of(codes: Array) -> Array:
+        return np.bincount(of_value, np.bincount(codes, minlength=len(keys)), len(distinct) + 1)[:-1]
+
+    sizes = sizes_of(raw)
+    kept = np.argsort(-sizes, kind="stable")[: cuts.MOST_CUTS]
+    if exact and len(distinct) > cuts.MOST_CUTS:
+        kept = np.union1d(kept, _best_categories(sizes, sizes_of(raw[exact.positive]), exact))
+    kept = np.sort(kept[sizes[kept] >= fewest_rows])
+    count = len(kept) + bool(sizes[kept].sum() < sizes.sum())
+    bin_of = np.full(len(distinct) + 1, len(kept), np.uint16)
+    bin_of[kept], bin_of[-1] = np.arange(len(kept)), count
+
+    def value(code: int) -> Any:
+        key = distinct[kept[code]]
+        example = values.values[keys.index(key)]
+        if isinstance(example, float) and example.is_integer():
+            return int(spelling(example))
+        return example if isinstance(example, int | float) else labels.name(key)
+
+    codes = bin_of[of_value].take(raw)
+    return Bins(series.name, False, codes, count, value, len(kept), labels.notes(quoted(series.name)))
+
+
+def _best_categories(sizes: Array, tp: Array, exact: Exact) -> list[int]:
+    """For each g, those of the best `=` and the best `!=`."""
+    return [
+        int(np.where((rows >= exact.least_rows) & (sizes > 0), hits / (rows - hits + g), -1).argmax())
+        for rows, hits in ((sizes, tp), (sizes.sum() - sizes, tp.sum() - tp))
+        for g in exact.g_values
+    ]

@@ -1,0 +1,131 @@
+"""What a condition says, and which rows meet it."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from truerate.errors import InputError, quoted
+from truerate.inputs.columns import Coded, coded
+from truerate.inputs.files.dates import read_dates
+from truerate.inputs.files.numbers import NumberReader, is_gap
+from truerate.inputs.frames import as_numbers, locate_row
+from truerate.inputs.labels import GAP_WORDS, Labels, spelling
+from truerate.options import ReadOptions, as_list
+from truerate.results.report import Record
+from truerate.summaries.batch import Array
+
+TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
+
+
+class Condition(NamedTuple):
+    column: str
+    # "=", "!=", "<=", ">" or "missing".
+    op: str
+    # A category, a number, a date in ISO form, or None.
+    value: Any = None
+
+    def __str__(self) -> str:
+        return f"{self.column} is missing" if self.op == "missing" else " ".join(map(str, self))
+
+
+def described(conditions: Sequence[Condition], options: ReadOptions) -> Record:
+    """A rule as a report holds it, with all that `expression` needs."""
+    rule: Record = {
+        "text": " and ".join(map(str, conditions)),
+        "conditions": [condition._asdict() for condition in conditions],
+    }
+    if options.missing_values is not None:
+        rule["missing_values"] = [str(each) for each in as_list(options.missing_values)]
+    return rule
+
+
+def expression(rule: Mapping[str, Any]) -> pl.Expr:
+    """One of `report.rules` or `report.weak_spots` as a Polars expression that is true or false, never null.
+
+        frame.filter(rule_expression(report.rules[0]))
+
+    Gaps, spellings of a category, and numbers or dates held as text are read as they were in the search.
+    """
+    if not isinstance(rule, Mapping) or not rule.get("conditions"):
+        raise InputError(
+            f"{quoted(rule)} is not a rule. Give one entry of report.rules or report.weak_spots."
+        )
+    options = ReadOptions(missing_values=rule.get("missing_values"))
+    conditions = [Condition(**each) for each in rule["conditions"]]
+    return pl.all_horizontal(
+        # A plain name would be taken for a pattern if it were * or began with ^ and ended with $.
+        pl.col(f"^{pl.escape_regex(each.column)}$" if each.column[:1] in "*^" else each.column).map_batches(
+            partial(_meets_as_series, each, options), pl.Boolean
+        )
+        for each in conditions
+    ).alias("rule")
+
+
+def _meets_as_series(condition: Condition, options: ReadOptions, series: pl.Series) -> pl.Series:
+    return pl.Series(meets(series, condition, options))
+
+
+def covered(frame: pl.DataFrame, conditions: Sequence[Condition], options: ReadOptions) -> Array:
+    return np.logical_and.reduce([meets(frame[each.column], each, options) for each in conditions])
+
+
+def meets(series: pl.Series, condition: Condition, options: ReadOptions) -> Array:
+    _, op, value = condition
+    if not series.count():
+        return np.full(len(series), op == "missing")
+    if series.dtype.is_numeric():
+        series = NumberReader(options).without_gaps(series)
+    if op in ("<=", ">"):
+        if isinstance(value, str):
+            series, value = _dates(series, options), datetime.fromisoformat(value)
+        elif series.dtype in TEXT_TYPES:
+            series = as_numbers(series, locate_row, options)
+        series = quantities(series)
+        return (series <= value if op == "<=" else series > value).fill_null(False).to_numpy()
+    if op == "missing" and series.dtype not in TEXT_TYPES:
+        return series.is_null().to_numpy()
+    values, labels = categories(series), Labels([{}])
+    keys = category_keys(values, labels, options)
+    if op == "missing":
+        return values.looked_up([not key for key in keys], bool)
+    wanted = labels.key(value)
+    return values.looked_up([bool(key) and (key == wanted) == (op == "=") for key in keys], bool)
+
+
+def quantities(series: pl.Series) -> pl.Series:
+    """Dates as time stamps in UTC, times of day and durations as seconds, and numbers as they are."""
+    if isinstance(series.dtype, pl.Datetime) and series.dtype.time_zone:
+        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if series.dtype in (pl.Date, pl.Datetime):
+        return series.cast(pl.Datetime("us"))
+    if series.dtype in (pl.Time, pl.Duration):
+        return series.cast(pl.Duration("us")).cast(pl.Int64) / 1e6
+    return (
+        series.cast(pl.Float64) if series.dtype in (pl.Decimal, pl.Int128, pl.Float16, pl.Boolean) else series
+    )
+
+
+def _dates(series: pl.Series, options: ReadOptions) -> pl.Series:
+    if series.dtype in (pl.Date, pl.Datetime):
+        return series
+    text = series.cast(pl.String).str.strip_chars()
+    text = text.set(is_gap(text, options), None)
+    dates = read_dates(text, locate_row, required=True) if text.count() else None
+    return text.cast(pl.Date) if dates is None else dates
+
+
+def categories(series: pl.Series) -> Coded:
+    values = coded(series.cast(pl.String) if series.dtype.is_temporal() else series, len(series))
+    assert values is not None
+    return values
+
+
+def category_keys(values: Coded, labels: Labels, options: ReadOptions) -> list[str]:
+    """For each raw value, a key that all its spellings share. It is empty for a gap."""
+    given = options.missing_values
+    gaps = GAP_WORDS if given is None else {spelling(each).casefold() for each in as_list(given)}
+    return ["" if spelling(value).casefold() in gaps else labels.key(value) for value in values.values]

@@ -1,0 +1,138 @@
+"""Each row's loss beyond what its prediction leads one to expect, and whether some rows have more of it."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from truerate.measures import losses
+from truerate.results.report import Report
+from truerate.summaries.batch import Array, Batch, Model
+from truerate.summaries.sorting import falling_order
+from truerate.uncertainty.significance import two_sided
+
+# So that no one row outweighs the rest, a probability counts as at least this times its class's share.
+_FLOOR = 1e-3
+# With fewer independent rows than this, a mean has no test that holds.
+FEWEST_UNITS = 10
+
+
+class Losses(NamedTuple):
+    # The metric that is shown, and each row's part in it.
+    metric: str
+    shown: Array
+    # The loss that is searched. Each class's mean is taken off, so that the mix of classes does not move it.
+    searched: Array
+    # Rows that are alike in this should have a like loss.
+    outlook: Array
+
+
+def losses_of(report: Report, batch: Batch, model: Model, prediction: Array) -> Losses:
+    actual = batch.actual
+    if model.kind == "number":
+        error = np.abs(prediction - actual)
+        return Losses("mae", error, error, prediction)
+    classes, mass = actual.astype(np.intp), batch.mass()
+    sizes = np.bincount(classes, mass, len(report.settings["classes"]))
+
+    def class_means(loss: Array) -> Array:
+        sums = np.bincount(classes, loss if mass is None else loss * mass, len(sizes))
+        return sums / np.where(sizes > 0, sizes, 1.0)
+
+    if model.kind == "label" or prediction.min() < 0 or prediction.max() > 1:
+        predicted = prediction
+        if model.kind == "score":
+            predicted = prediction >= report.get("threshold", model.name).value
+        error = (predicted != actual).astype(float)
+        return Losses("error_rate", error, error - class_means(error)[classes], prediction.astype(float))
+
+    floors = _FLOOR * np.where(sizes > 0, sizes / sizes.sum(), 1.0)
+    true_probability = losses.true_class_probability(actual, prediction)
+    bounded = losses.surprise(np.maximum(true_probability, floors[classes]), None)
+    means, outlook = class_means(bounded), prediction
+    if prediction.ndim == 2:
+        # The loss that the model itself expects.
+        outlook = (prediction * (losses.surprise(np.maximum(prediction, floors), None) - means)).sum(axis=1)
+    metric, shown = "log_loss", losses.surprise(true_probability, report.settings["clip"])
+    if not np.isfinite(shown).all():
+        squared = losses.squared_shortfall if prediction.ndim == 1 else losses.brier_over_classes
+        metric, shown = "brier", squared(actual, prediction)
+    return Losses(metric, shown, bounded - means[classes], outlook)
+
+
+def strata_of(outlook: Array, units: int) -> Array:
+    """Codes for runs of like outlook, as narrow as the rows allow. Equal values share a run."""
+    order, ordered = falling_order(np.ascontiguousarray(outlook))
+    marks = ordered[:: math.ceil(len(ordered) / math.sqrt(units / 2))]
+    tied = marks[1:][marks[1:] == marks[:-1]]
+    borders = np.union1d(np.searchsorted(-ordered, -marks), np.searchsorted(-ordered, -tied, "right"))
+    strata = np.empty(len(order), np.intp)
+    strata[order] = np.arange(len(borders)).repeat(np.diff(borders, append=len(order)))
+    return strata
+
+
+@dataclass
+class Half:
+    """The rows that are searched, or those that are held out."""
+
+    rows: Array
+    weight: Array
+    copies: Array
+    # Codes of the groups or repeated rows; None where each copy is independent.
+    unit: Array | None
+
+    @property
+    def mass(self) -> Array:
+        return self.weight * self.copies
+
+    @property
+    def units(self) -> int:
+        return int(self.copies.sum() if self.unit is None else np.count_nonzero(np.bincount(self.unit)))
+
+    def centred(self, values: Array, strata: Array, among: Array) -> Array:
+        """The values less their stratum's mean, and 0 outside `among`."""
+        mass = self.mass * among
+        sizes = np.bincount(strata, mass)
+        means = np.bincount(strata, mass * values) / np.where(sizes > 0, sizes, 1.0)
+        return (values - means[strata]) * among
+
+    def _squares(self, per_copy: Array) -> float:
+        if self.unit is None:
+            return float((self.copies * per_copy * per_copy).sum())
+        return float(np.square(np.bincount(self.unit, self.copies * per_copy)).sum())
+
+    def effective_units(self, among: Array) -> float:
+        """Kish's number."""
+        return (
+            float((self.mass * among).sum() ** 2 / self._squares(self.weight * among)) if among.any() else 0.0
+        )
+
+    def p_higher(self, values: Array, strata: Array, inside: Array, among: Array) -> float:
+        """One-sided: within strata, are the values higher `inside` than in the rest of `among`?"""
+        units = min(self.effective_units(among & side) for side in (inside, ~inside))
+        if units < FEWEST_UNITS:
+            return 1.0
+        influence = self.weight * self.centred(values, strata, among) * self.centred(inside, strata, among)
+        excess = float((self.copies * influence).sum())
+        # Where the values do not vary within strata, rounding is all that is left of them.
+        if excess <= 1e-9 * float((self.mass * np.abs(values) * (inside & among)).sum()):
+            return 1.0
+        return float(two_sided(excess, math.sqrt(self._squares(influence)), units - 1)) / 2
+
+
+def halves(batch: Batch, seed: int) -> tuple[Half, Half]:
+    """A group or a repeated row stays on one side. The copies of a counted row are dealt singly."""
+    random = np.random.default_rng(seed)
+    copies = np.ones(len(batch)) if batch.count is None else batch.count
+    if batch.unit is None:
+        held = random.binomial(copies.astype(np.int64), 0.5).astype(float)
+    else:
+        held = copies * (random.permutation(int(batch.unit.max()) + 1) % 2)[batch.unit]
+
+    def half(of_row: Array) -> Half:
+        rows = np.flatnonzero(of_row)
+        weight = np.ones(len(rows)) if batch.weight is None else batch.weight[rows] / batch.weight.mean()
+        return Half(rows, weight, of_row[rows], None if batch.unit is None else batch.unit[rows])
+
+    return half(copies - held), half(held)

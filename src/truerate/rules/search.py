@@ -1,0 +1,153 @@
+"""The beam search over conjunctions, for any way to score the rows that a rule covers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from truerate.errors import InputError, flag
+from truerate.rules.grid import Grid, count_of
+from truerate.summaries.batch import Array
+from truerate.summaries.threads import thread_map
+
+MAX_BEAM_BYTES = 1 << 30
+# A longer rule must beat a shorter one by more than rounding can.
+_MARGIN = 1 + 1e-13
+
+
+class Scores(NamedTuple):
+    """For each candidate that could extend one rule; minus infinity where it may not."""
+
+    # The quality, where the rule may be reported.
+    reportable: Array
+    # The quality, where a further condition may help.
+    extensible: Array
+    # How far the rule stands out from chance. Quality alone prefers rules too narrow to build on.
+    promise: Array
+
+
+class Objective(Protocol):
+    # The cover of the rows that a rule should cover.
+    wanted: Array
+
+    def scores(self, cover: Array, *, last: bool) -> Scores:
+        """With `last`, only `reportable` will be read."""
+
+
+class Rule(NamedTuple):
+    candidates: tuple[int, ...]
+    cover: Array
+    quality: float = 0.0
+
+
+def standing_out(excess: Array, size: Array, allowed: Array) -> Array:
+    """An excess over what chance gives, in units of its spread."""
+    return np.where(allowed, excess / np.sqrt(size), -np.inf)
+
+
+@dataclass
+class Search:
+    grid: Grid
+    max_conditions: int
+    beam: int
+
+    def __post_init__(self) -> None:
+        candidates = 2 * self.grid.bins
+        widest = min(self.beam, candidates ** (self.max_conditions - 1))
+        most = MAX_BEAM_BYTES // (self.grid.rows // 4 + 40 * candidates)
+        if widest > max(most, 20):
+            raise InputError(
+                f"{flag('beam')} is {self.beam:,}, which would take over 1 GB on this table. "
+                f"Set it to at most {max(most, 20):,}, or search fewer columns."
+            )
+
+    def best(self, objective: Objective) -> Rule | None:
+        """None where no rule has a quality above 0."""
+        best = Rule((), self.grid.everything)
+        parents = [best]
+        for length in range(1, self.max_conditions + 1):
+            last = length == self.max_conditions
+            scores = self._scored(parents, objective, last=last)
+            best = self._better(best, parents, scores)
+            if last or not (parents := self._next_beam(parents, scores, objective.wanted)):
+                break
+        return self._polished(best, objective) if best.candidates else None
+
+    def _scored(self, parents: list[Rule], objective: Objective, *, last: bool) -> list[Scores]:
+        with np.errstate(all="ignore"):
+            return thread_map(lambda rule: objective.scores(rule.cover, last=last), parents, self.grid.rows)
+
+    def _extended(self, parent: Rule, candidate: int, quality: float = 0.0) -> Rule:
+        return Rule((*parent.candidates, candidate), self.grid.cover([candidate], parent.cover), quality)
+
+    def _better(self, best: Rule, parents: list[Rule], scores: list[Scores]) -> Rule:
+        for parent, (qualities, _, _) in zip(parents, scores, strict=True):
+            candidate = int(qualities.argmax())
+            is_shorter = len(parent.candidates) + 1 < len(best.candidates)
+            if qualities[candidate] > (best.quality / _MARGIN if is_shorter else best.quality * _MARGIN):
+                best = self._extended(parent, candidate, float(qualities[candidate]))
+        return best
+
+    def _polished(self, best: Rule, objective: Objective) -> Rule:
+        """Choose each condition anew given the others, until none changes."""
+        while len(best.candidates) > 1:
+            others = [tuple(c for c in best.candidates if c != out) for out in best.candidates]
+            parents = [Rule(rest, self.grid.cover(rest), best.quality) for rest in others]
+            if same := next((rule for rule in parents if np.array_equal(rule.cover, best.cover)), None):
+                best = same
+                continue
+            parents += [best] * (len(best.candidates) < self.max_conditions)
+            improved = self._better(best, parents, self._scored(parents, objective, last=True))
+            if improved is best:
+                break
+            best = improved
+        return best
+
+    def _next_beam(self, parents: list[Rule], scores: list[Scores], wanted: Array) -> list[Rule]:
+        """First each column's best cut, by quality and promise in turn; then any, while there is room."""
+        qualities = [each.extensible for each in scores]
+        leaders = zip_longest(self._leaders(qualities), self._leaders([each.promise for each in scores]))
+        beam, relevance = dict[bytes, Rule](), _Relevance(wanted)
+        for place in filter(None, chain.from_iterable(leaders)):
+            rule = self._extended(parents[place[0]], place[1])
+            if relevance.admits(rule.cover):
+                beam[rule.cover.tobytes()] = rule
+                if len(beam) == self.beam:
+                    return list(beam.values())
+        flat = np.concatenate(qualities)
+        for position in np.argsort(-flat, kind="stable")[: np.count_nonzero(flat > -np.inf)]:
+            parent, candidate = divmod(int(position), len(qualities[0]))
+            rule = self._extended(parents[parent], candidate)
+            beam.setdefault(rule.cover.tobytes(), rule)
+            if len(beam) == self.beam:
+                break
+        return list(beam.values())
+
+    def _leaders(self, scores: list[Array]) -> Iterator[tuple[int, int]]:
+        """The best candidate of each parent, column and direction, from the best down."""
+        runs = self.grid.runs
+        peaks = np.concatenate([np.maximum.reduceat(each, runs[:-1]) for each in scores])
+        for position in np.argsort(-peaks, kind="stable")[: np.count_nonzero(peaks > -np.inf)]:
+            parent, run = divmod(int(position), len(runs) - 1)
+            yield parent, int(runs[run] + scores[parent][runs[run] : runs[run + 1]].argmax())
+
+
+class _Relevance:
+    """A rule is irrelevant when a kept one covers all its positives and no other negatives."""
+
+    def __init__(self, positives: Array) -> None:
+        self.positives, self.negatives = positives, ~positives
+        self.kept: list[tuple[int, int, Array]] = []
+
+    def admits(self, cover: Array) -> bool:
+        tp, fp = (count_of(cover & rows) for rows in (self.positives, self.negatives))
+        # With the negatives' bits flipped, a rule dominates exactly those that it contains.
+        merits = cover ^ self.negatives
+        if any(
+            tp <= hits and fp >= misses and not (merits & ~kept).any() for hits, misses, kept in self.kept
+        ):
+            return False
+        self.kept.append((tp, fp, merits))
+        return True

@@ -1,0 +1,111 @@
+"""From what the user brings to the outcomes, and the columns that rules may use."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from truerate.errors import InputError, flag, listing, quoted
+from truerate.inputs.columns import coded
+from truerate.inputs.dataset import Dataset
+from truerate.inputs.files.names import loosely
+from truerate.inputs.identifiers import is_identifier
+from truerate.inputs.prepare import assemble
+from truerate.inputs.recipe import write_recipe
+from truerate.inputs.sifting import Page, sift
+from truerate.inputs.sources import read_table, source_files
+from truerate.inputs.table import Request, Role, Table
+from truerate.inputs.wiring import Ref, Wiring
+from truerate.limits import MAX_CLASSES
+from truerate.options import EvaluateOptions, as_list
+from truerate.results.notes import Note
+from truerate.results.wording import joined
+from truerate.rules.bins import is_category
+from truerate.rules.options import RulesOptions
+from truerate.summaries.batch import Array
+from truerate.summaries.local import LocalSlices
+from truerate.summaries.threads import thread_map
+
+
+@dataclass
+class Labelled:
+    """The rows that have an outcome."""
+
+    dataset: Dataset
+    positive: Array
+    features: pl.DataFrame
+    categorical: list[str]
+
+
+def usable_columns(frame: pl.DataFrame, named: list[str]) -> tuple[list[str], list[str]]:
+    """The columns to search, and the identifiers that are left out because they were not `named`."""
+    columns = [
+        c for c in frame.get_columns() if c.dtype.is_numeric() or c.dtype.is_temporal() or is_category(c)
+    ]
+    verdicts = thread_map(lambda c: c.name not in named and is_identifier(c), columns, frame.height)
+    identifiers = [column.name for column, verdict in zip(columns, verdicts, strict=True) if verdict]
+    return [column.name for column in columns if column.name not in identifiers], identifiers
+
+
+def read_labelled(data: Any, options: RulesOptions) -> Labelled:
+    if not isinstance(options.target, str | int):
+        raise InputError(f"Rules need an outcome to describe. Name its column with {flag('target')}.")
+    target = str(options.target)
+    features, ignore, categorical = (
+        [str(name) for name in as_list(given.tolist() if hasattr(given, "tolist") else given)]
+        for given in (options.features, options.ignore, options.categorical)
+    )
+    if loosely(target) in map(loosely, features):
+        raise InputError(
+            f"{quoted(target)} is the target, so a rule cannot use it. Take it out of the features."
+        )
+    features = [name for name in features if name not in ignore]
+    categorical = [name for name in categorical if name not in ignore and name != target]
+    roles: dict[str, Role] = dict.fromkeys(features + categorical, "auto")
+    request = Request(roles | {target: "label"}, options.features is None, (target,), tuple(ignore))
+    table = read_table(data, request, options)
+    dataset, positive, kept = _outcomes(table, target, options)
+    dataset.files = tuple(source_files(data))
+
+    candidates = (
+        table.frame.drop(pl.selectors.by_name(target)) if options.features is None else table.frame[features]
+    )
+    usable, identifiers = usable_columns(candidates, features + categorical)
+    if not usable:
+        besides = f" and the identifiers {listing(identifiers)}" if identifiers else ""
+        raise InputError(
+            f"There is no column to build rules from, besides {quoted(target)}{besides}. "
+            f"Name the columns to use with {flag('features')}."
+        )
+    dataset.settings = {"target": target, "features": usable, "left_out": identifiers}
+    if dataset.files:
+        dataset.settings["source"] = [path.name for path in dataset.files[:20]]
+    if identifiers:
+        message = f"Left out as identifiers: {joined(identifiers, 6)}. To use one, name it with --features."
+        dataset.notes.append(Note("columns_left_out", message))
+    frame = pl.DataFrame([candidates[name] for name in usable])
+    return Labelled(dataset, positive, frame if kept is None else frame[kept], categorical)
+
+
+def _outcomes(table: Table, target: str, options: RulesOptions) -> tuple[Dataset, Array, Array | None]:
+    """As `evaluate` reads them, with which rows are positive and the positions of the rows that have one."""
+    column, ref = table.frame[target], Ref(target)
+    if coded(column, MAX_CLASSES) is None:
+        raise InputError(
+            f"{quoted(target)} has more than {MAX_CLASSES:,} different values, but rules describe a class. "
+            "Give a target with few values, such as yes and no."
+        )
+    reading = EvaluateOptions(
+        task="binary",
+        positive=options.positive,
+        one_vs_rest=options.one_vs_rest or options.positive is not None,
+        missing_values=options.missing_values,
+    )
+    wiring, page = Wiring(True, ref), Page({ref: column}, lambda _, row: table.locate(row))
+    sifted, census = sift(page, wiring, reading)
+    recipe = write_recipe(census, wiring, reading)
+    cooked = recipe.cook(sifted, page.locate)
+    census.without_outcome += cooked.without_outcome
+    dataset = assemble(recipe, census, 0, LocalSlices([(0, cooked.batch)]), cooked.batch)
+    dataset.notes[:0] = table.notes
+    return dataset, cooked.batch.actual, cooked.rows.kept

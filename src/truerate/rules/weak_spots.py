@@ -1,0 +1,195 @@
+"""Where a model errs more than expected: found on half the rows, and tested on the rest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from truerate.analysis.verdict import write_verdict
+from truerate.errors import InputError, flag
+from truerate.inputs.dataset import Dataset
+from truerate.options import ReportOptions
+from truerate.results.notes import Note
+from truerate.results.report import Record, Report
+from truerate.results.wording import counted, joined
+from truerate.rules.conditions import Condition, covered, described
+from truerate.rules.excess import FEWEST_UNITS, Half, Losses, halves, losses_of, strata_of
+from truerate.rules.grid import Grid, packed, positions_in
+from truerate.rules.search import Scores, Search, standing_out
+from truerate.rules.table import usable_columns
+from truerate.summaries.batch import Array, Batch
+from truerate.uncertainty.significance import benjamini_hochberg
+
+_MOST_SPOTS, _MOST_CONDITIONS, _BEAM = 3, 3, 10
+# As shares of the searched rows: the smallest spot, and the g that holds small spots back.
+_LEAST_SUPPORT, _G = 0.01, 0.1
+# A condition stays if the held-out rows that it keeps are worse than those it excludes, at this level.
+_CONDITION_LEVEL = 0.01
+# A search tries thousands of conditions, so a further one must stand out this far on the searched rows.
+_SEARCHED_CONDITION_LEVEL = 1e-3
+
+
+def add_weak_spots(report: Report, dataset: Dataset, options: ReportOptions) -> None:
+    if dataset.layout.task == "clustering":
+        raise InputError(f"Clusters have no errors to explain. Leave out {flag('weak_spots')}.")
+    others = pl.DataFrame() if dataset.others is None else dataset.others
+    columns, identifiers = usable_columns(others, [])
+    batch = dataset.rows.whole(0)
+    searched, held = halves(batch, options.seed)
+    left_out = f" Left out as identifiers: {joined(identifiers, 6)}." if identifiers else ""
+    if not columns:
+        outcome = "Weak spots were not searched for, because there is no other column to describe them by."
+    elif min(searched.units, held.units) < 2 * FEWEST_UNITS:
+        noun = "groups" if dataset.layout.grouped else "rows"
+        outcome = f"Weak spots were not searched for, because there are too few {noun} to confirm one."
+    else:
+        frame = pl.DataFrame([others[name] for name in columns])
+        with np.errstate(divide="ignore"):
+            report.weak_spots = _confirmed_spots(report, dataset, options, frame, batch, (searched, held))
+        outcome = (
+            f"No weak spot held up on held-out rows, in a search of {counted(len(columns), 'column')}. "
+            "A small or mild one may still exist."
+        )
+    if not report.weak_spots:
+        report.notes.append(Note("no_weak_spots", outcome + left_out))
+    report.verdict = write_verdict(report)
+
+
+@dataclass
+class _Evidence:
+    """One model's losses on one half."""
+
+    half: Half
+    loss: Array
+    strata: Array
+
+    @classmethod
+    def of(cls, half: Half, losses: Losses) -> "_Evidence":
+        return cls(half, losses.searched[half.rows], strata_of(losses.outlook[half.rows], half.units))
+
+    def p_value(self, inside: Array, among: Array) -> float:
+        """The loss must be higher than among like predictions, and than the mix of classes explains."""
+        return max(
+            self.half.p_higher(self.loss, strata, inside, among)
+            for strata in (self.strata, np.zeros_like(self.strata))
+        )
+
+    def needed(self, masks: dict[Condition, Array], among: Array, level: float) -> list[Condition]:
+        """Drop the least useful condition until each one that is left adds something."""
+        kept = list(masks)
+        while len(kept) > 1:
+            p_values = {
+                each: self.half.p_higher(
+                    self.loss, self.strata, masks[each], among & _all([masks[c] for c in kept if c != each])
+                )
+                for each in kept
+            }
+            weakest = max(kept, key=p_values.__getitem__)
+            if p_values[weakest] <= level:
+                break
+            kept.remove(weakest)
+        return kept
+
+
+def _all(masks: list[Array]) -> Array:
+    return np.logical_and.reduce(masks)
+
+
+class _Excess:
+    """Covering quality with the excess loss for TP and the rows for FP: excess/(rows + g)."""
+
+    def __init__(self, grid: Grid, evidence: _Evidence, among: Array) -> None:
+        half = evidence.half
+        self.grid, self.among, self.mass = grid, packed(among), half.mass
+        self.excess = self.mass * half.centred(evidence.loss, evidence.strata, among)
+        self.wanted = packed(self.excess > 0)
+        self.total = float(self.mass[among].sum())
+        self.g = _G * self.total
+        self.least = self.total * max(_LEAST_SUPPORT, 2 * FEWEST_UNITS / half.units)
+        self.is_uniform = bool((self.mass == 1).all())
+
+    def scores(self, cover: Array, *, last: bool) -> Scores:
+        grid, cover = self.grid, cover & self.among
+        excess = grid.sums(grid.histogram(cover, self.excess))
+        size = grid.sums(grid.histogram(cover, None if self.is_uniform else self.mass))
+        most = min(self.mass[positions_in(cover)].sum() * (1 - 1e-9), self.total - self.least)
+        allowed = grid.is_offered & (size >= self.least) & (size <= most)
+        # Where half the rows are weak, the mean that their excess is measured from is half theirs.
+        quality = np.where(allowed, excess / (size * (1 - size / self.total) + self.g), -np.inf)
+        return Scores(quality, quality, quality if last else standing_out(excess, size, allowed))
+
+
+def _suspects(
+    search: Search, evidence: _Evidence, frame: pl.DataFrame, options: ReportOptions
+) -> Iterator[list[Condition]]:
+    """Each from the rows that the earlier ones leave."""
+    grid, among = search.grid, np.ones(search.grid.rows, bool)
+    for _ in range(_MOST_SPOTS):
+        if (rule := search.best(_Excess(grid, evidence, among))) is None:
+            return
+        masks = {
+            each: covered(frame, [each], options)[evidence.half.rows]
+            for each in grid.conditions(rule.candidates)
+        }
+        conditions = evidence.needed(masks, among, _SEARCHED_CONDITION_LEVEL)
+        inside = _all([masks[each] for each in conditions])
+        yield conditions
+        among = among & ~inside
+
+
+def _confirmed_spots(
+    report: Report,
+    dataset: Dataset,
+    options: ReportOptions,
+    frame: pl.DataFrame,
+    batch: Batch,
+    parts: tuple[Half, Half],
+) -> list[Record]:
+    searched, held = parts
+    # With counts, a row of the table is not one individual.
+    fewest = FEWEST_UNITS * dataset.layout.repetition if batch.count is None else 1
+    search = Search(Grid(frame, searched.rows, options, fewest_rows=int(fewest)), _MOST_CONDITIONS, _BEAM)
+    level, tested, p_values = 1 - options.confidence, [], []
+    for model, prediction in zip(dataset.layout.models, batch.predictions, strict=True):
+        losses = losses_of(report, batch, model, prediction)
+        evidence, among = _Evidence.of(held, losses), np.ones(len(held.rows), bool)
+        for conditions in _suspects(search, _Evidence.of(searched, losses), frame, options):
+            masks = {each: covered(frame, [each], options)[held.rows] for each in conditions}
+            inside = _all(list(masks.values()))
+            # The rule is tested as it was found. Pruning it first would use the held-out rows twice.
+            p_values.append(evidence.p_value(inside, among))
+            spot = None
+            if p_values[-1] <= level:
+                pruned = evidence.needed(masks, among, _CONDITION_LEVEL)
+                wider = _all([masks[each] for each in pruned])
+                is_new = 2 * held.mass[wider & among].sum() > held.mass[wider].sum()
+                if is_new and evidence.p_value(wider, among) <= level:
+                    rows = covered(frame, pruned, options)
+                    spot = {"model": model.name, **described(pruned, options)}
+                    spot |= _figures(rows, batch, held, losses, dataset.layout.repetition)
+            tested.append(spot)
+            among = among & ~inside
+    adjusted = benjamini_hochberg(np.array(p_values)).tolist()
+    spots = [
+        spot | {"p_value": p_value, "p_adjusted": p_adjusted}
+        for spot, p_value, p_adjusted in zip(tested, p_values, adjusted, strict=True)
+        if spot and p_adjusted <= level and spot["error"] > spot["rest"]
+    ]
+    return sorted(spots, key=lambda spot: (report.models.index(spot["model"]), -spot["excess"]))
+
+
+def _figures(rows: Array, batch: Batch, held: Half, losses: Losses, repetition: float) -> Record:
+    """The size is from all rows, and the errors from held-out rows, which the search did not see."""
+    inside, shown, mass = rows[held.rows], losses.shown[held.rows], held.mass
+    error, rest = (float(np.average(shown[side], weights=mass[side])) for side in (inside, ~inside))
+    share = float(np.average(rows, weights=batch.mass()))
+    return {
+        "rows": round((rows.sum() if batch.count is None else batch.count[rows].sum()) / repetition),
+        "share": share,
+        "metric": losses.metric,
+        "error": error,
+        "rest": rest,
+        # What the model's overall loss would fall by if it did as well here as elsewhere.
+        "excess": share * (error - rest),
+    }
