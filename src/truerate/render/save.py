@@ -63,7 +63,7 @@ def write_whole(path: Path, write: Callable[[Path], object]) -> None:
         os.replace(unfinished, target)
     except OSError as error:
         raise InputError(
-            f"Cannot write {path}: {error.strerror or error}. Nothing was changed. Check the disk and the path."
+            f"Cannot write {path}: {error.strerror or error}. Nothing changed. Check the disk and the path."
         ) from error
     finally:
         unfinished.unlink(missing_ok=True)

@@ -1,0 +1,43 @@
+"use strict";
+// Walks the trees of the metric table, as measures/formula.py does. No formula is written here.
+
+const OPERATIONS = {
+  "+": (a, b) => a + b,
+  "-": (a, b) => a - b,
+  "*": (a, b) => a * b,
+  "/": (a, b) => (b === 0 ? NaN : a / b),
+  sqrt: Math.sqrt,
+};
+
+function evaluate(tree, names) {
+  if (typeof tree === "number") return tree;
+  if (typeof tree === "string") return names[tree];
+  return OPERATIONS[tree[0]](...tree.slice(1).map((operand) => evaluate(operand, names)));
+}
+
+// A metric's value, and where it is undefined the denominator that is 0.
+function measure(metric, names) {
+  const value = evaluate(metric.tree, names);
+  const guard = Number.isNaN(value) && metric.guards.find(([factor]) => evaluate(factor, names) === 0);
+  return { value, reason: guard ? guard[1] : null };
+}
+
+// The digits of results/wording.py. A tally that is whole has no decimals.
+function written(value, tally = false) {
+  if (Number.isNaN(value)) return "undefined";
+  if (!Number.isFinite(value)) return value > 0 ? "∞" : "-∞";
+  const size = Math.abs(value);
+  if (size >= 1e15 || (size > 0 && size < 1e-6)) return value.toExponential(2).replace(/e(.)(\d)$/, "e$10$2");
+  const power = size ? Math.floor(Math.log10(size)) : 0;
+  const decimals = power >= -2 ? Math.max(3 - Math.max(power, 0), 0) : Math.min(1 - power, 8);
+  const [whole, fraction] = fixed(size, tally && Number.isInteger(value) ? 0 : decimals).split(".");
+  return (value < 0 ? "-" : "") + whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction ? "." + fraction : "");
+}
+
+// An exact half goes to the even digit, as in Python, so that the page never disagrees with itself.
+function fixed(size, decimals) {
+  const half = size.toFixed(decimals + 30).match(/^(.*[02468])\.?50{29}$/);
+  return half ? half[1] : size.toFixed(decimals);
+}
+
+const byId = (id) => document.getElementById(id);

@@ -1,0 +1,42 @@
+"""The templates behind the pages. Whatever they are given is escaped, so users' text stays text."""
+
+import math
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from truerate.errors import printable
+from truerate.render.charts import svg
+from truerate.render.charts.shapes import COLOURS
+from truerate.results import wording
+
+_FOLDER = Path(__file__).with_name("templates")
+
+
+def _inline(*names: str) -> Markup:
+    """Our own styles and scripts, as they are."""
+    return Markup("".join((_FOLDER / name).read_text(encoding="utf-8") for name in names))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.globals.update(
+        inline=_inline, svg=svg, wording=wording, isfinite=math.isfinite, COLOURS=COLOURS
+    )
+    return environment
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
