@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -21,12 +21,30 @@ from truerate.results.notes import Note
 if TYPE_CHECKING:
     import polars as pl
 
+# The options that name a column or hold one.
+COLUMN_OPTIONS = (
+    *("actual", "score", "predicted", "probabilities", "likelihood"),
+    *("weight", "count", "group", "fold", "repeat", "row", "by"),
+)
 # Outcome columns this long are not identical by chance.
 _LONG_OUTCOMES = 20
 
 
 def locate_row(row: int) -> str:
     return f"row {row} (counting from 0)"
+
+
+def require_names(options: EvaluateOptions, where: str, remedy: str) -> None:
+    """Refuse arrays where only the names of columns make sense."""
+
+    def names_only(given: Any) -> bool:
+        if isinstance(given, Mapping | list | tuple):
+            return all(map(names_only, given.values() if isinstance(given, Mapping) else given))
+        return given is None or isinstance(given, str | int)
+
+    for option in COLUMN_OPTIONS:
+        if not names_only(getattr(options, option)):
+            raise InputError(f"{where}, {flag(option)} takes the names of columns. {remedy}")
 
 
 class Pages:
@@ -42,12 +60,14 @@ class Pages:
         for name, index in wiring.indexes[1:]:
             if len(index) == len(wiring.indexes[0][1]) and not index.equals(wiring.indexes[0][1]):
                 raise InputError(
-                    f"The pandas index of {quoted(name)} differs from that of {quoted(wiring.indexes[0][0])}, so their rows "
+                    f"The pandas index of {quoted(name)} differs from that of "
+                    f"{quoted(wiring.indexes[0][0])}, so their rows "
                     "may not match. Align them, or pass .to_numpy() to pair them by position."
                 )
         if data is None and (options.weak_spots or options.model_per_file):
             raise InputError(
-                f"{flag('weak_spots' if options.weak_spots else 'model_per_file')} needs a table. Give a file or a frame."
+                f"{flag('weak_spots' if options.weak_spots else 'model_per_file')} needs a table. "
+                "Give a file or a frame."
             )
 
     def __iter__(self) -> Iterator[Page]:
@@ -94,7 +114,8 @@ class Pages:
         for name, length in [*others, *([("the table", len(table.frame))] if table else [])]:
             if length != rows:
                 raise InputError(
-                    f"{quoted(first)} has {rows:,} rows, but {quoted(name)} has {length:,}. Give each one value per row."
+                    f"{quoted(first)} has {rows:,} rows, but {quoted(name)} has {length:,}. "
+                    "Give each one value per row."
                 )
         if table is None:
             return Page(found, lambda _, row: locate_row(row))
@@ -164,7 +185,8 @@ def _check_same_rows(first: Table, other: Table, wiring: Wiring) -> None:
             labels = Labels([{own: 1}, {their: 1}], is_outcome=True)
             if labels.key(own) != labels.key(their):
                 raise InputError(
-                    f"{other.locate(row)}: {quoted(ref.name)} is {quoted(their)}, but {quoted(own)} in {first.name}. {remedy}"
+                    f"{other.locate(row)}: {quoted(ref.name)} is {quoted(their)}, "
+                    f"but {quoted(own)} in {first.name}. {remedy}"
                 )
 
 
@@ -192,6 +214,7 @@ class _Twins:
                 and first.setdefault(digest.digest(), name) != name
             ):
                 raise InputError(
-                    f"{first[digest.digest()]} and {name} have the same outcomes row for row, so merging them would count "
+                    f"{first[digest.digest()]} and {name} have the same outcomes row for row, "
+                    "so merging them would count "
                     f"each case twice. If each holds one model's predictions, add {flag('model_per_file')}."
                 )

@@ -1,7 +1,9 @@
 """From what the user brings to a Dataset."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,12 @@ from truerate.errors import InputError, quoted
 from truerate.inputs.dataset import Dataset
 from truerate.inputs.pages import Pages
 from truerate.inputs.recipe import Cooked, Recipe, write_recipe
-from truerate.inputs.sifting import Census, check_limits, sift
+from truerate.inputs.sifting import Census, Locate, Sifted, check_limits, sift
 from truerate.inputs.wiring import Wiring, wire
 from truerate.options import EvaluateOptions
 from truerate.results.notes import Note
 from truerate.results.wording import counted
-from truerate.summaries.batch import Batch
+from truerate.summaries.batch import Array, Batch
 from truerate.summaries.local import LocalSlices
 from truerate.summaries.store import Store
 
@@ -23,36 +25,54 @@ from truerate.summaries.store import Store
 def prepare(data: Any, options: EvaluateOptions) -> Dataset:
     """`data` is files, a frame, or None where the options hold the arrays."""
     pages = Pages(data, wire(options, has_table=data is not None), options)
-    census, waiting, store = Census(), [], Store()
+    census, waiting, store = Census(), deque[tuple[Callable[[], Sifted], Locate]](), Store()
     for page in pages:
         sifted, of_page = sift(page, pages.wiring, options)
         census += of_page
         check_limits(census)
         # What the caller holds in memory costs nothing to keep.
         waiting.append((store.keep(sifted, sifted.nbytes if waiting else 0), page.locate))
-    del page, sifted
+    del page, sifted, store
     recipe, spills = write_recipe(census, pages.wiring, options), len(waiting) > 1
-    without_prediction, last = 0, list[Cooked]()
 
-    def batches() -> Iterator[tuple[int, Batch]]:
-        nonlocal without_prediction
+    def cooked() -> Iterator[Cooked]:
         while waiting:
-            fetch, locate = waiting.pop(0)
-            last[:] = [recipe.cook(fetch(), locate)]
-            census.without_outcome += last[0].without_outcome
-            without_prediction += last[0].without_prediction
-            yield 0, last[0].batch
+            fetch, locate = waiting.popleft()
+            yield recipe.cook(fetch(), locate)
 
-    rows = LocalSlices(batches(), spills=spills)
-    dataset = assemble(recipe, census, without_prediction, rows, last[0].batch)
-    dataset.notes[:0] = pages.notes
-    dataset.layout = replace(dataset.layout, repetition=_repetition(last[0], pages.wiring))
-    dataset.files = tuple(pages.files)
-    if pages.files:
-        dataset.settings["source"] = [path.name for path in pages.files[:20]]
-    kept = last[0].rows.kept
+    dataset, kept = gather(recipe, census, cooked(), spills=spills)
+    credit(dataset, pages.notes, pages.files)
     dataset.others = pages.others if pages.others is None or kept is None else pages.others[kept]
     return dataset
+
+
+def gather(
+    recipe: Recipe, census: Census, pages: Iterable[Cooked], *, spills: bool = False
+) -> tuple[Dataset, Array | None]:
+    """A Dataset on this machine, and which rows of the last page it kept."""
+    without_outcome, without_prediction, last = census.without_outcome, 0, list[Cooked]()
+
+    def batches() -> Iterator[tuple[int, Batch]]:
+        nonlocal without_outcome, without_prediction
+        for page in pages:
+            last[:] = [page]
+            without_outcome += page.without_outcome
+            without_prediction += page.without_prediction
+            yield 0, page.batch
+
+    rows = LocalSlices(batches(), spills=spills)
+    census = replace(census, without_outcome=without_outcome)
+    dataset = assemble(recipe, census, without_prediction, rows, last[0].batch)
+    dataset.layout = replace(dataset.layout, repetition=_repetition(last[0], recipe.wiring))
+    return dataset, last[0].rows.kept
+
+
+def credit(dataset: Dataset, notes: Iterable[Note], files: Sequence[Path]) -> None:
+    """Record where the rows came from, and what reading them showed."""
+    dataset.notes[:0] = notes
+    dataset.files = tuple(files)
+    if files:
+        dataset.settings["source"] = [path.name for path in files[:20]]
 
 
 def assemble(recipe: Recipe, census: Census, without_prediction: int, rows: Any, sample: Batch) -> Dataset:

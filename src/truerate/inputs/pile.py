@@ -1,0 +1,136 @@
+"""Copies of sifted rows that arrive over time. Rows that repeat are kept once, with a count."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from truerate.inputs import columns
+from truerate.inputs.classes import GAP
+from truerate.inputs.columns import Coded
+from truerate.inputs.labels import spelling
+from truerate.inputs.recipe import Cooked, Recipe
+from truerate.inputs.sifting import Sifted, Slot
+from truerate.inputs.wiring import Ref
+from truerate.summaries.batch import Array
+from truerate.summaries.local import without_gaps
+
+# Rows as `Sifted.values` holds them, except that groups and row ids are still as they were given.
+Rows = dict[Slot, Any]
+UNITS = ("group", "row")
+_COPIES: Slot = ("copies", Ref(""))
+# Recent rows are joined when there are so many pieces or so many rows, and set aside if that leaves many.
+_MOST_PIECES, _FEW_ROWS, _MOST_ROWS = 256, 1 << 14, 1 << 19
+
+
+@dataclass
+class Pile:
+    collapses: bool
+    settled: list[Rows] = field(default_factory=list)
+    recent: list[Rows] = field(default_factory=list)
+    recent_rows: int = 0
+    # How many rows the last attempt to collapse left.
+    tried: int = 0
+
+    def add(self, rows: Rows) -> None:
+        """Keep a copy, since the caller may fill the same arrays again."""
+        self._take({slot: _copied(column) for slot, column in rows.items()})
+
+    def extend(self, other: "Pile") -> None:
+        for rows in other.settled + other.recent:
+            self._take(rows)
+
+    def _take(self, rows: Rows) -> None:
+        self.recent.append(rows)
+        self.recent_rows += _length(rows)
+        # Waiting until the rows have tripled keeps the work in proportion to them.
+        enough = max(3 * _length(self.recent[0]) if len(self.recent) > 1 else 0, _FEW_ROWS)
+        if len(self.recent) < _MOST_PIECES and self.recent_rows < enough:
+            return
+        rows = _joined(self.recent)
+        if self.collapses and self.recent_rows >= 3 * self.tried:
+            rows = _collapsed(rows)
+            self.tried = _length(rows)
+        self.recent, self.recent_rows = [rows], _length(rows)
+        if self.recent_rows > _MOST_ROWS:
+            self.settled.append(rows)
+            self.recent, self.recent_rows, self.tried = [], 0, 0
+
+    def cook(self, recipe: Recipe) -> Cooked:
+        """All the rows, in the order they came wherever none were collapsed."""
+        rows = _joined(self.settled + self.recent)
+        for slot in [slot for slot in rows if slot[0] in UNITS]:
+            rows[slot] = columns.unit_codes(rows[slot], slot[1].name, str)
+        cooked = recipe.cook(Sifted(rows, None), lambda *_: "In an earlier update")
+        if _COPIES not in rows:
+            return cooked
+        copies, count = cooked.rows.values[_COPIES], cooked.batch.count
+        dropped, without_outcome = int(rows[_COPIES].sum() - copies.sum()), 0
+        if cooked.without_outcome and (classes := recipe.classes) and recipe.wiring.actual:
+            gaps = rows["actual", recipe.wiring.actual].rows_with(lambda value: classes.code(value) == GAP)
+            without_outcome = int(rows[_COPIES][gaps].sum())
+        batch = replace(cooked.batch, count=copies if count is None else copies * count)
+        return Cooked(batch, cooked.rows, without_outcome, dropped - without_outcome)
+
+
+def _plain(column: Any) -> Any:
+    return column.codes if isinstance(column, Coded) else column
+
+
+def _length(rows: Rows) -> int:
+    return len(_plain(next(iter(rows.values()))))
+
+
+def _copied(column: Any) -> Any:
+    if isinstance(column, Coded):
+        return Coded(column.codes.copy(), column.values)
+    # A Polars series may be a view of a NumPy array, and taking its rows by position is what copies it.
+    return column.copy() if isinstance(column, np.ndarray) else column.gather(np.arange(len(column)))
+
+
+def _joined(pieces: list[Rows]) -> Rows:
+    if any(_COPIES in rows for rows in pieces):
+        pieces = [rows if _COPIES in rows else rows | {_COPIES: np.ones(_length(rows))} for rows in pieces]
+    if len(pieces) == 1:
+        return dict(pieces[0])
+    return {slot: _joined_column([rows[slot] for rows in pieces]) for slot in pieces[0]}
+
+
+def _joined_column(parts: list[Any]) -> Any:
+    if all(isinstance(part, Coded) for part in parts):
+        values = list(dict.fromkeys(value for part in parts for value in part.values))
+        codes, dtype = {value: code for code, value in enumerate(values)}, np.min_scalar_type(len(values))
+        tables = ([codes[value] for value in part.values] for part in parts)
+        return Coded(
+            np.concatenate([p.looked_up(t, dtype) for p, t in zip(parts, tables, strict=True)]), values
+        )
+    if isinstance(parts[0], Coded | np.ndarray):
+        return np.concatenate([_as_numbers(part) if isinstance(part, Coded) else part for part in parts])
+    import polars as pl
+
+    return pl.concat([part.to_frame() for part in parts], how="vertical_relaxed").to_series()
+
+
+def _as_numbers(labels: Coded) -> Array:
+    """Whole numbers pass for labels until a fraction comes."""
+    return labels.looked_up([value if spelling(value) else np.nan for value in labels.values], float)
+
+
+def _collapsed(rows: Rows) -> Rows:
+    """The distinct rows with their counts, if that at least halves them."""
+    half = _length(rows) // 2
+    kind = np.zeros(_length(rows), np.intp)
+    for column in (_plain(column) for slot, column in rows.items() if slot != _COPIES):
+        for values in column.T if column.ndim == 2 else [column]:
+            distinct = np.unique(values)
+            if len(distinct) > half:
+                return rows
+            kind = without_gaps(kind * len(distinct) + distinct.searchsorted(values))
+    first = np.empty(kind.max(initial=-1) + 1, np.intp)
+    if len(first) > half:
+        return rows
+    first[kind] = np.arange(len(kind))
+    chosen = np.zeros(len(kind), bool)
+    chosen[first] = True
+    copies = np.bincount(kind, rows.get(_COPIES)).astype(float)
+    return Sifted(rows, None).only(chosen).values | {_COPIES: copies[kind[chosen]]}
