@@ -1,0 +1,83 @@
+"""Large data: Spark, and files of hundreds of millions of rows."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import truerate as tr
+from benchmarks.harness import TRUERATE, Case, Command, Figure, Timed, best_time, generated, scored_rows
+from tests.large.sessions import spark_session
+
+_ROWS_PER_GROUP = 1_000_000
+
+
+def predictions_parquet(rows: int) -> Path:
+    """The columns actual and score."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def write(path: Path) -> None:
+        schema = pa.schema({"actual": pa.bool_(), "score": pa.float64()})
+        with pq.ParquetWriter(path, schema, use_dictionary=False) as writer:
+            for seed in range(rows // _ROWS_PER_GROUP):
+                writer.write_table(pa.table(list(scored_rows(_ROWS_PER_GROUP, seed=seed)), schema=schema))
+
+    return generated(f"predictions-{rows}.parquet", write)
+
+
+def _spark() -> Iterator[Case]:
+    with ExitStack() as stack:
+
+        @cache
+        def frame() -> Any:
+            """Both contestants start from the same cached frame, in a session that has run a job."""
+            spark = stack.enter_context(spark_session("local[2]", **{"spark.driver.memory": "4g"}))
+            rows = spark.read.parquet(str(predictions_parquet(10_000_000)))
+            rows = rows.selectExpr("double(actual) as actual", "score").cache()
+            rows.count()
+            return rows
+
+        def mllib() -> float:
+            from pyspark.ml.evaluation import BinaryClassificationEvaluator
+
+            # With any bins, its AUC is approximate.
+            evaluator = BinaryClassificationEvaluator(rawPredictionCol="score", labelCol="actual", numBins=0)
+            return evaluator.evaluate(frame())
+
+        def ours() -> Timed:
+            rows, start = frame(), time.perf_counter()
+            tr.evaluate(rows, actual="actual", score="score")
+            return Timed(time.perf_counter() - start)
+
+        name = "Spark on two cores, 10M rows: the whole binary report against one exact AUC"
+        yield Case(name, ours, {"MLlib": mllib}, at_least=4, aim=8)
+
+
+def _files() -> Iterator[Figure]:
+    commands, per_row = {}, {}
+    for rows in (20_000_000, 200_000_000):
+        path = predictions_parquet(rows)
+        commands[rows] = Command(TRUERATE, "evaluate", path, "--actual", "actual", "--score", "score")
+        per_row[rows] = best_time(commands[rows]) / rows
+    (small, large), (small_peak, peak) = per_row.values(), (each.peak_bytes for each in commands.values())
+    yield Figure(
+        "The command on 200M rows of Parquet: peak memory", f"{peak / 1e9:.2f} GB", "under 4 GB", peak < 4e9
+    )
+    growth = (peak - small_peak) / 180e6
+    yield Figure(
+        "The same: memory for each row beyond 20M", f"{growth:.1f} bytes", "at most 16", growth <= 16
+    )
+    yield Figure(
+        "The same: time per row, against 20M rows",
+        f"{large / small:.2f}× ({large * 1e9:.0f} ns against {small * 1e9:.0f} ns)",
+        "within 1.5×",
+        large <= 1.5 * small,
+    )
+
+
+def cases() -> Iterator[Case | Figure]:
+    yield from _spark()
+    yield from _files()

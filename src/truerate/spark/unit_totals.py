@@ -1,0 +1,103 @@
+"""Influence values added up row by row on a cluster, for paired comparisons and averages over classes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from truerate.spark.blocks import Block, Slicing
+from truerate.spark.cluster import merged, tasks
+from truerate.spark.ranking import Returned, Scorer, SparkRanking
+from truerate.spark.runs import sort_batch
+from truerate.summaries.batch import Array, Batch
+from truerate.summaries.passes import unit_mass
+from truerate.summaries.tally import Tally
+
+if TYPE_CHECKING:
+    from truerate.spark.slices import SparkSlices
+
+# What has come back to a block, by the ranking's position and the slice.
+Mail = dict[tuple[int, int], list[Returned]]
+
+
+@dataclass
+class _Sum:
+    """The terms of each row's total, each with its sign."""
+
+    slicing: Slicing
+    outputs: int
+    pooled: bool
+    of_rows: list[tuple[int, Callable[[int, Batch], Array]]] = field(default_factory=list)
+    of_rankings: list[tuple[int, Scorer]] = field(default_factory=list)
+
+    def products(self, block: Block, mail: Mail) -> Array:
+        products = np.zeros((1 if self.pooled else self.slicing.slices, self.outputs, self.outputs))
+        for index, batch in self.slicing.filled(block):
+            totals = np.zeros((self.outputs, len(batch)))
+            for sign, influence in self.of_rows:
+                totals += sign * influence(index, batch)
+            for position, (sign, scored) in enumerate(self.of_rankings):
+                parts = sorted(mail[position, index], key=lambda part: part.start)
+                # Sorting the block again is cheaper than sending each row's position there and back.
+                ordered = sort_batch(scored(index, batch), batch)
+                totals += sign * ordered.per_row(np.hstack([part.values for part in parts]))
+            if (mass := unit_mass(batch.weight, batch.count, has_units=False)) is not None:
+                totals *= mass
+            products[0 if self.pooled else index] += totals @ totals.T
+        return products
+
+
+class SparkUnitTotals:
+    """Notes what is to be added, and does it all in one job when the products are asked for."""
+
+    def __init__(self, slices: "SparkSlices", outputs: int, pooled: bool) -> None:
+        self._slices, self._outputs, self._pooled = slices, outputs, pooled
+        self._of_rows: list[Callable[[int, Batch], Array]] = []
+        # Holding the RDD and not the ranking lets the ranking's cache go. Its shuffle files remain.
+        self._of_rankings: list[tuple[Scorer, Any]] = []
+
+    def add_rows(self, influence: Callable[[int, Batch], Array]) -> None:
+        self._of_rows.append(influence)
+
+    def add_ranked(self, ranking: SparkRanking, influence: Callable[[int, Tally], Array]) -> None:
+        self._of_rankings.append((ranking.scored, ranking.returned(influence)))
+
+    def products(self, minus: "SparkUnitTotals | None" = None) -> Array:
+        slices = self._slices
+        terms = _Sum(slices.slicing, self._outputs, self._pooled)
+        returned: list[Any] = []
+        for sign, totals in [(1, self), *([(-1, minus)] if minus else [])]:
+            terms.of_rows += [(sign, influence) for influence in totals._of_rows]
+            for scored, values in totals._of_rankings:
+                returned.append(values.mapValues(partial(_numbered, len(returned))))
+                terms.of_rankings.append((sign, scored))
+        if not returned:
+            return merged(slices.blocks, partial(terms.products, mail={}), np.add)
+        everything = slices.cluster.context.union(
+            [slices.blocks.keyBy(lambda block: block.number), *returned]
+        )
+        size = slices.nbytes + 8 * slices.rows * self._outputs * len(returned)
+        # Block numbers have gaps, which a prime modulus spreads evenly.
+        together = everything.partitionBy(
+            slices.cluster.tasks_for(size), lambda number: number * 40_503 % 65_521
+        )
+        return merged(tasks(together, _delivered), lambda pair: terms.products(*pair), np.add)
+
+
+def _numbered(position: int, returned: Returned) -> tuple[int, Returned]:
+    return position, returned
+
+
+def _delivered(_: int, items: Iterator[tuple[int, Any]]) -> Iterator[tuple[Block, Mail]]:
+    blocks = []
+    mail: dict[int, Mail] = defaultdict(lambda: defaultdict(list))
+    for number, item in items:
+        if isinstance(item, Block):
+            blocks.append(item)
+        else:
+            mail[number][item[0], item[1].slice].append(item[1])
+    for block in sorted(blocks, key=lambda block: block.number):
+        yield block, mail.pop(block.number)
