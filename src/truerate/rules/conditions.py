@@ -119,9 +119,18 @@ def _dates(series: pl.Series, options: ReadOptions) -> pl.Series:
 
 
 def categories(series: pl.Series) -> Coded:
-    values = coded(series.cast(pl.String) if series.dtype.is_temporal() else series, len(series))
-    assert values is not None
-    return values
+    if series.dtype not in TEXT_TYPES and not series.dtype.is_temporal():
+        return coded(series, len(series))  # type: ignore[return-value]
+    if series.dtype not in (pl.Categorical, pl.Enum):
+        series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+    # Polars has coded the text already, so only the distinct values need looking at.
+    distinct = series.drop_nulls().unique()
+    known = distinct.to_physical().to_numpy()
+    gap = int(known.max(initial=0)) + 1
+    positions = np.full(gap + 1, len(known), np.min_scalar_type(len(known)))
+    positions[known] = np.arange(len(known))
+    physical = series.to_physical().cast(pl.UInt32).fill_null(gap).to_numpy()
+    return Coded(positions.take(physical), [*distinct.to_list(), None])
 
 
 def category_keys(values: Coded, labels: Labels, options: ReadOptions) -> list[str]:

@@ -1,6 +1,7 @@
 """A table's bins side by side, so that one histogram counts every way to extend a rule."""
 
 from collections.abc import Collection, Sequence
+from functools import reduce
 from itertools import accumulate
 
 import numpy as np
@@ -66,25 +67,27 @@ class Grid:
         for part in chunks(self.rows, CHUNK // 8):
             np.add(np.array([c.codes[part] for c in self.columns]).T, offsets, out=self._by_row[part])
 
-    def histogram(self, cover: Array, weights: Array | None = None) -> Array:
+    def _histogram(self, cover: Array, weights: Array | None = None) -> Array:
         """The covered rows in each bin, or the sum of their weights."""
-        positions, total = positions_in(cover), np.zeros(self.bins)
-        width = len(self.columns)
-        for part in chunks(len(positions), max(CHUNK, 8 * self.bins) // width):
+        positions, width = positions_in(cover), len(self.columns)
+
+        def of_chunk(part: slice) -> Array:
             rows = positions[part]
             repeated = None if weights is None else weights.take(rows).repeat(width)
-            total += np.bincount(self._by_row.take(rows, axis=0).ravel(), repeated, self.bins)
-        return total
+            return np.bincount(self._by_row.take(rows, axis=0).ravel(), repeated, self.bins)
 
-    def sums(self, histogram: Array) -> Array:
-        """From a sum for each bin to a sum for each candidate."""
+        return reduce(np.add, map(of_chunk, chunks(len(positions), max(CHUNK, 8 * self.bins) // width)))
+
+    def sums(self, cover: Array, weights: Array | None = None) -> Array:
+        """For each candidate, the covered rows that meet it, or the sum of their weights."""
+        histogram = self._histogram(cover, weights)
         sums = np.empty(2 * self.bins)
         direct, negated = sums[: self.bins], sums[self.bins :]
         total, gaps = histogram[: self._widths[0]].sum(), histogram[self._gaps]
-        direct[:] = histogram
         # Every column adds up to the same total, so taking that off lets one running sum serve them all.
-        direct[self._starts[1 : self._ordered]] -= total
-        direct[: self._ordered_bins].cumsum(out=direct[: self._ordered_bins])
+        histogram[self._starts[1 : self._ordered]] -= total
+        histogram[: self._ordered_bins] = histogram[: self._ordered_bins].cumsum()
+        direct[:] = histogram
         direct[self._gaps] = gaps
         np.subtract((total - gaps).repeat(self._widths), direct, out=negated)
         return sums

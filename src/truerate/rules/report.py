@@ -1,17 +1,21 @@
 """Rules found on one part of the rows, and measured on the other."""
 
+from collections.abc import Iterator
+from typing import Any, cast
+
 import numpy as np
 
-from truerate.analysis.families.base import Design
+from truerate.analysis.families.base import Design, Measured
 from truerate.analysis.families.cells import CellSpread, cell_values
 from truerate.analysis.long_table import write
 from truerate.errors import InputError, flag, quoted
+from truerate.measures.counts import Parameters
 from truerate.measures.formula import CELLS
 from truerate.results.notes import Note
 from truerate.results.report import Record, Report
 from truerate.results.wording import counted, percent
-from truerate.rules import covering
-from truerate.rules.conditions import covered, described
+from truerate.rules.conditions import described, meets
+from truerate.rules.covering import Found, find
 from truerate.rules.options import RulesOptions
 from truerate.rules.table import Labelled
 from truerate.rules.verdict import rules_verdict
@@ -25,7 +29,7 @@ _SETTINGS = ("g", "max_conditions", "beam", "min_support", "top", "holdout", "co
 def rules_report(table: Labelled, options: RulesOptions) -> Report:
     dataset, positive = table.dataset, table.positive
     held = _held_out(table, options)
-    found, notes = covering.find(table.features, positive, np.flatnonzero(~held), options, table.categorical)
+    found, notes = find(table.features, positive, np.flatnonzero(~held), options, table.categorical)
     settings = dataset.settings | {name: getattr(options, name) for name in _SETTINGS}
     classes = dataset.layout.classes
     settings |= {"models": [], "metric": "covering_quality", "classes": list(classes), "positive": classes[1]}
@@ -34,27 +38,14 @@ def rules_report(table: Labelled, options: RulesOptions) -> Report:
     parts = report.tables["parts"] = [_part("search", positive[~held])]
     parts += [_part("holdout", positive[held])] if options.holdout else []
 
-    held_rows = np.flatnonzero(held)
-    used = dict.fromkeys(condition.column for each in found for condition in each.conditions)
-    held_features = table.features[list(used)][held_rows] if used else table.features
-    for each in found:
-        rule = described(each.conditions, options)
-        cells = [each.tp, each.fp, parts[0]["positives"] - each.tp, parts[0]["negatives"] - each.fp]
-        rule |= {
-            "g": each.g,
-            **_measures(cells, each.g),
-            "new_tp": each.new_tp,
-            "holdout": None,
-            "holds": None,
-        }
-        if options.holdout:
-            predicted = covered(held_features, each.conditions, options)
-            rule["holdout"] = _measures(list(map(int, four_counts(positive[held_rows], predicted))), each.g)
-        if rule["text"] not in settings["models"]:
-            _add_estimates(report, rule)
-        if options.holdout:
-            _judge(report, rule)
-        report.rules.append(rule)
+    report.rules = [
+        described(each.conditions, options)
+        | {"g": each.g, "new_tp": each.new_tp, "holdout": None, "holds": None}
+        for each in found
+    ]
+    if found:
+        with np.errstate(all="ignore"):
+            _measure(report, table, found, held, options)
     if not options.holdout:
         message = "Nothing was held out, so the figures flatter the rules and have no intervals."
         report.notes.append(Note("no_holdout", message))
@@ -89,31 +80,57 @@ def _part(name: str, positive: Array) -> Record:
     return {"part": name, **counts, "prevalence": positives / rows}
 
 
-def _measures(cells: list[int], g: float) -> Record:
-    names = {"covering_quality": "quality", "precision": "precision", "recall": "recall", "fpr": "fpr"}
-    measured = cell_values(np.array(cells, float), {"g": g}, names)
-    values = {names[each.metric]: float(each.value) for each in measured}
-    return dict(zip(CELLS, cells, strict=True)) | values | {"support": (cells[0] + cells[1]) / sum(cells)}
-
-
-def _add_estimates(report: Report, rule: Record) -> None:
+def _measure(report: Report, table: Labelled, found: list[Found], held: Array, options: RulesOptions) -> None:
     """Only held-out rows earn an interval: on the searched rows it would not hold."""
-    report.settings["models"].append(rule["text"])
-    parameters = {"g": rule["g"]}
-    parts = {"all": rule["holdout"], "training": rule} if rule["holdout"] else {"all": rule}
-    for part, counts in parts.items():
-        cells = np.array([[counts[cell]] for cell in CELLS], float)
-        with np.errstate(all="ignore"):
-            measured = cell_values(cells, parameters)
-            if counts is not rule:
-                design = Design(Level(report.settings["confidence"]))
-                CellSpread(np.array([cells] * 3), design, parameters).add_intervals(measured)
-            write(report.estimates, rule["text"], measured, cells.sum(axis=0), part)
+    parts, parameters = report.tables["parts"], cast(Parameters, {"g": np.array([each.g for each in found])})
+    tp, fp = np.array([(each.tp, each.fp) for each in found], float).T
+    cells = np.array([tp, fp, parts[0]["positives"] - tp, parts[0]["negatives"] - fp])
+    measured = {"training" if options.holdout else "all": cell_values(cells, parameters)}
+    for rule, figures in zip(report.rules, _figures(*measured.values()), strict=True):
+        rule |= figures
+    if options.holdout:
+        cells = _held_cells(table, found, np.flatnonzero(held), options)
+        measured["all"] = cell_values(cells, parameters)
+        spread = CellSpread(np.array([cells] * 3), Design(Level(options.confidence)), parameters)
+        spread.add_intervals(measured["all"])
+        for rule, figures in zip(report.rules, _figures(measured["all"]), strict=True):
+            rule |= {"holdout": figures, "holds": figures["precision_low"] > parts[1]["prevalence"]}
+    texts = [rule["text"] for rule in report.rules]
+    report.settings["models"] = list(dict.fromkeys(texts))
+    for text in report.models:
+        for counts, (part, of_rules) in zip(parts, measured.items(), strict=True):
+            of_rule = [_one_of(each, texts.index(text)) for each in of_rules]
+            write(report.estimates, text, of_rule, np.array([counts["rows"]]), part)
 
 
-def _judge(report: Report, rule: Record) -> None:
-    """A rule holds up if its whole interval of precision lies above the share of positives."""
-    for metric in ("precision", "recall"):
-        estimate = report.get(metric, rule["text"])
-        rule["holdout"] |= {f"{metric}_low": estimate.low, f"{metric}_high": estimate.high}
-    rule["holds"] = bool(rule["holdout"]["precision_low"] > report.tables["parts"][1]["prevalence"])
+def _held_cells(table: Labelled, found: list[Found], rows: Array, options: RulesOptions) -> Array:
+    """Counted by the conditions as they are printed."""
+    masks = {
+        condition: meets(table.features[condition.column].gather(rows), condition, options)
+        for condition in {condition for each in found for condition in each.conditions}
+    }
+    positive = table.positive[rows]
+    covers = (np.logical_and.reduce([masks[condition] for condition in each.conditions]) for each in found)
+    return np.array([four_counts(positive, cover) for cover in covers], float).T
+
+
+def _figures(measured: list[Measured]) -> Iterator[Record]:
+    by_id = {each.metric: each for each in measured}
+    for at in range(len(measured[0].value)):
+        figures: Record = {cell: int(by_id[cell].value[at]) for cell in CELLS}
+        figures["support"] = (figures["tp"] + figures["fp"]) / sum(figures.values())
+        figures["quality"] = float(by_id["covering_quality"].value[at])
+        for metric in ("precision", "recall", "fpr"):
+            figures[metric] = float(by_id[metric].value[at])
+            for end, values in zip(("low", "high"), by_id[metric].ends or (), strict=False):
+                figures[f"{metric}_{end}"] = float(values[at])
+        yield figures
+
+
+def _one_of(measured: Measured, at: int) -> Measured:
+    def picked(values: Any) -> Any:
+        return None if values is None else values[at : at + 1]
+
+    ends = measured.ends and (picked(measured.ends[0]), picked(measured.ends[1]))
+    value, reason, variance = map(picked, (measured.value, measured.reason, measured.variance))
+    return Measured(measured.metric, value, reason, variance=variance, ends=ends, method=measured.method)

@@ -9,6 +9,7 @@ import numpy as np
 
 from truerate.errors import InputError, flag
 from truerate.rules.grid import Grid, count_of
+from truerate.rules.sums import Rule
 from truerate.summaries.batch import Array
 from truerate.summaries.threads import thread_map
 
@@ -32,14 +33,8 @@ class Objective(Protocol):
     # The cover of the rows that a rule should cover.
     wanted: Array
 
-    def scores(self, cover: Array, *, last: bool) -> Scores:
+    def scores(self, rule: Rule, *, last: bool) -> Scores:
         """With `last`, only `reportable` will be read."""
-
-
-class Rule(NamedTuple):
-    candidates: tuple[int, ...]
-    cover: Array
-    quality: float = 0.0
 
 
 def standing_out(excess: Array, size: Array, allowed: Array) -> Array:
@@ -77,10 +72,12 @@ class Search:
 
     def _scored(self, parents: list[Rule], objective: Objective, *, last: bool) -> list[Scores]:
         with np.errstate(all="ignore"):
-            return thread_map(lambda rule: objective.scores(rule.cover, last=last), parents, self.grid.rows)
+            return thread_map(lambda rule: objective.scores(rule, last=last), parents, self.grid.rows)
 
     def _extended(self, parent: Rule, candidate: int, quality: float = 0.0) -> Rule:
-        return Rule((*parent.candidates, candidate), self.grid.cover([candidate], parent.cover), quality)
+        return Rule(
+            (*parent.candidates, candidate), self.grid.cover([candidate], parent.cover), quality, parent
+        )
 
     def _better(self, best: Rule, parents: list[Rule], scores: list[Scores]) -> Rule:
         for parent, (qualities, _, _) in zip(parents, scores, strict=True):

@@ -17,6 +17,7 @@ from truerate.rules.conditions import Condition, covered, described
 from truerate.rules.excess import FEWEST_UNITS, Half, Losses, halves, losses_of, strata_of
 from truerate.rules.grid import Grid, packed, positions_in
 from truerate.rules.search import Scores, Search, standing_out
+from truerate.rules.sums import Rule, Sums
 from truerate.rules.table import usable_columns
 from truerate.summaries.batch import Array, Batch
 from truerate.uncertainty.significance import benjamini_hochberg
@@ -102,19 +103,20 @@ class _Excess:
     def __init__(self, grid: Grid, evidence: _Evidence, among: Array) -> None:
         half = evidence.half
         self.grid, self.among, self.mass = grid, packed(among), half.mass
-        self.excess = self.mass * half.centred(evidence.loss, evidence.strata, among)
-        self.wanted = packed(self.excess > 0)
+        excess = self.mass * half.centred(evidence.loss, evidence.strata, among)
+        self.wanted = packed(excess > 0)
+        self.excess = Sums(grid, self.among, excess)
+        self.size = Sums(grid, self.among, None if (self.mass == 1).all() else self.mass)
         self.total = float(self.mass[among].sum())
         self.g = _G * self.total
         self.least = self.total * max(_LEAST_SUPPORT, 2 * FEWEST_UNITS / half.units)
-        self.is_uniform = bool((self.mass == 1).all())
 
-    def scores(self, cover: Array, *, last: bool) -> Scores:
-        grid, cover = self.grid, cover & self.among
-        excess = grid.sums(grid.histogram(cover, self.excess))
-        size = grid.sums(grid.histogram(cover, None if self.is_uniform else self.mass))
-        most = min(self.mass[positions_in(cover)].sum() * (1 - 1e-9), self.total - self.least)
-        allowed = grid.is_offered & (size >= self.least) & (size <= most)
+    def scores(self, rule: Rule, *, last: bool) -> Scores:
+        excess, size = self.excess.of(rule), self.size.of(rule)
+        most = min(
+            self.mass[positions_in(rule.cover & self.among)].sum() * (1 - 1e-9), self.total - self.least
+        )
+        allowed = self.grid.is_offered & (size >= self.least) & (size <= most)
         # Where half the rows are weak, the mean that their excess is measured from is half theirs.
         quality = np.where(allowed, excess / (size * (1 - size / self.total) + self.g), -np.inf)
         return Scores(quality, quality, quality if last else standing_out(excess, size, allowed))
