@@ -32,6 +32,24 @@ class Comparer:
     # The number of independent units.
     units: float
 
+    def later(self, metric_id: str) -> list[Record]:
+        """A comparison after the call has returned, when the caller may have written to the arrays."""
+        for study in self.pooled.values():
+            found, names = study.find(metric_id), [metric_id]
+            with np.errstate(all="ignore"):
+                again = found and Study(
+                    study.slices, study.layout, study.options, study.reading, None, names
+                ).find(metric_id)
+            if (
+                found
+                and again
+                and not np.allclose(found[1].value, again[1].value, rtol=1e-9, atol=1e-14, equal_nan=True)
+            ):
+                raise InputError(
+                    f"The arrays have changed since they were evaluated. Evaluate again with compare={names}."
+                )
+        return self(metric_id)
+
     def __call__(self, metric_id: str) -> list[Record]:
         metric = METRICS[metric_id]
         if not metric.has_interval:

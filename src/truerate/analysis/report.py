@@ -258,12 +258,11 @@ class _Analysis:
         report, ranking = self.report, self.plan.metric
         has_units = self.layout.grouped or self.layout.repetition > 1
         units = self.dataset.rows.units()[0] if has_units else self.masses[2, 0]
-        report.comparer = Comparer(
-            report, self.design, self.pooled, self.by_fold, self.options.baseline, units
-        )
+        comparer = Comparer(report, self.design, self.pooled, self.by_fold, self.options.baseline, units)
         having = {name for name, study in self.pooled.items() if study.find(ranking.id)}
         comparable = ranking.has_interval and len(having) > 1 and self.options.baseline in (None, *having)
         for metric in dict.fromkeys([ranking] * comparable + self.plan.comparisons):
-            report.comparisons += report.comparer(metric.id)
+            report.comparisons += comparer(metric.id)
+        report.comparer = comparer.later
         for study in (*self.pooled.values(), *self.by_fold.values()):
             study.release()

@@ -61,7 +61,7 @@ def cell_masses(actual: Array, predicted: Array, batch: Batch) -> Array:
 
 
 def power_sums(values: list[Array], batch: Batch, highest: int = 3) -> Array:
-    """For each array of values x, entry [j, k] is the sum of weight**(j+1) * x**k, for k up to j+1."""
+    """For each array of values x, entry [j, k] is the sum of weight**(j+1) * x**k, for k up to j+1 or 2."""
     sums = np.zeros((len(values), 3, 4))
     masses = [batch.mass(power) for power in range(1, (highest if batch.weight is not None else 1) + 1)]
     totals = [len(batch) if mass is None else mass.sum() for mass in masses]
@@ -69,7 +69,7 @@ def power_sums(values: list[Array], batch: Batch, highest: int = 3) -> Array:
         square = x * x if highest > 2 else None
         for j, mass in enumerate(masses):
             weighted = x if mass is None else mass * x
-            top = highest if len(masses) == 1 else j + 1
+            top = highest if len(masses) == 1 else max(j + 1, 2)
             of_x[j, 0], of_x[j, 1] = totals[j], weighted.sum()
             if top > 1:
                 of_x[j, 2] = dot(weighted, x)

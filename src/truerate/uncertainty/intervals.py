@@ -98,6 +98,18 @@ def on_log_scale(centre: Array, reach: Array) -> Ends:
     return centre / factor, centre * factor
 
 
+def within(centre: Array, reach: Array, floor: Array, ceiling: Array) -> Ends:
+    """On the logit scale between two bounds, or on the log scale above 0; NaN at a bound itself."""
+    span = ceiling - floor
+    between = (floor + span * end for end in on_logit_scale((centre - floor) / span, reach / span))
+    inside = (centre > floor + 1e-12) & (centre < ceiling - 1e-12)
+    low, high = (
+        np.where(span < np.inf, np.where(inside, bounded, np.nan), np.where(centre > 0, positive, np.nan))
+        for bounded, positive in zip(between, on_log_scale(centre, reach), strict=True)
+    )
+    return low, high
+
+
 def average_precision(value: Array, variance: Array, positives: Array, level: Level, freedom: Any) -> Ends:
     critical = level.critical(positives - 1 if freedom is None else np.minimum(positives - 1, freedom))
     low, high = on_logit_scale(value, critical * np.sqrt(variance))

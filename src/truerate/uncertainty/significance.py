@@ -27,12 +27,12 @@ def mcnemar_mid_p(first_only: float, second_only: float) -> float:
 
 
 def binomial_tail(share: Array, expected: Array, size: Array) -> Array:
-    """The two-sided chance of a share this far from the expected one, for any real sample size."""
+    """The two-sided mid-p of a share this far from the expected one, for any real sample size."""
     from scipy.special import betainc
 
     above = share > expected
     events, chance = size * np.where(above, share, 1 - share), np.where(above, expected, 1 - expected)
-    return np.minimum(2 * betainc(np.maximum(events, 1e-300), size - events + 1, chance), 1.0)
+    return np.minimum(2 * betainc(events + 0.5, size - events + 0.5, chance), 1.0)
 
 
 def gamma_tail(value: Array, expected: Array, variance: Array) -> Array:

@@ -126,20 +126,17 @@ class CellSpread:
         slopes = self._slopes(metrics, smoothed)
         spread = self._variance(slopes) + (slopes * slopes * row * row).sum(axis=1) / 2
         freedom = None if freedom is None else np.fmin(*freedom)
-        reach = self.design.level.critical(freedom) * np.sqrt(spread)
         names = named_cells(smoothed, self.parameters)
-        for at, (each, metric) in enumerate(zip(measured, metrics, strict=True)):
-            centre, (floor, ceiling) = formula.evaluate(metric.tree, names), metric.bounds
-            if ceiling == np.inf:
-                low, high = intervals.on_log_scale(centre, reach[at])
-            else:
-                span = ceiling - floor
-                low, high = (
-                    floor + span * end
-                    for end in intervals.on_logit_scale((centre - floor) / span, reach[at] / span)
-                )
-            each.variance, each.method = variance[at], "smoothed delta"
-            each.ends = np.minimum(low, each.value), np.maximum(high, each.value)
+        centres = np.array(
+            [[each.value for each in measured], [formula.evaluate(m.tree, names) for m in metrics]]
+        )
+        reach = self.design.level.critical(freedom) * np.sqrt([variance, spread])
+        floor, ceiling = np.array([m.bounds for m in metrics]).T.reshape(2, -1, *[1] * self.rows.ndim)
+        low, high = intervals.within(centres, reach, floor, ceiling)
+        # Smoothing alone pulls too hard on a table with one or two errors, so the plain interval is joined to it.
+        low, high = np.fmin(np.fmin(*low), centres[0]), np.fmax(np.fmax(*high), centres[0])
+        for at, each in enumerate(measured):
+            each.variance, each.ends, each.method = variance[at], (low[at], high[at]), "smoothed delta"
             each.size, each.freedom = np.fmin(*size) * 2, freedom
 
 

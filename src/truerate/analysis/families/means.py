@@ -116,6 +116,14 @@ class Means(Family):
         third = sums[2, 3] - 3 * mean * sums[2, 2] + 3 * mean * mean * sums[2, 1] - mean**3 * sums[2, 0]
         return second * factor * factor, np.sign(factor) * third / second**1.5
 
+    def _spread_of_one(self, metric: str) -> Array | float:
+        """The variance that one row drawn by weight would have."""
+        if metric not in self.forms:
+            return 0.0
+        ((name, factor),) = self.linear_form(metric).items()
+        mean, mean_square = self.sums[name][0, 1:3] / self.weight
+        return np.maximum(mean_square * (1 - 1e-14) - mean * mean, 0.0) * np.square(factor * self.weight)
+
     def _add_intervals(self, slices: Slices, design: Design) -> None:
         measured = [each for each in self.measured if METRICS[each.metric].has_interval]
         if not measured:
@@ -138,8 +146,8 @@ class Means(Family):
                 each.ends = intervals.proportion(each.value, each.size, design.level, freedom)
                 each.method = "Wilson"
                 continue
-            # A few groups can agree by chance, so their variance never narrows the interval.
-            variance = np.maximum(each.variance, of_rows)
+            # A few groups, or the few heaviest rows, can agree by chance: neither may narrow the interval.
+            variance = np.maximum(each.variance, np.fmax(of_rows, self._spread_of_one(each.metric) / rows))
             each.size = rows * np.nan_to_num(of_rows / variance, nan=1.0)
             # Fewer independent rows than there seem to be make the mean more skewed.
             skew = skew * np.sqrt(variance / squares)

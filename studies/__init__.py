@@ -1,0 +1,1 @@
+"""Simulations that test the intervals and tests. `make coverage-study` runs them."""
