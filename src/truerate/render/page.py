@@ -30,6 +30,7 @@ def page_bytes(report: Report) -> bytes:
         title=overview.title(report),
         facts=overview.facts(report),
         sentences=overview.sentences(report),
+        notes=overview.notes(report),
         headlines=overview.headlines(report),
         requirements=overview.requirements(report),
         ranking=overview.ranking(report),

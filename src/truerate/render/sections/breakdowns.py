@@ -28,12 +28,12 @@ def _titled(report: Report, model: str, title: str = "") -> str:
     return ": ".join(filter(None, (title, model * (len(report.models) > 1))))
 
 
-def confusions(report: Report) -> list[Grid]:
-    """For the models that the slider does not cover."""
+def confusions(report: Report, *, with_scores: bool = False) -> list[Grid]:
+    """On the page, the slider covers the models that have scores."""
     grids: list[Grid] = []
     for model in leading_models(report):
-        matrix = None if rows_of(report, "thresholds", model) else confusion_matrix(report, model)
-        if matrix is None:
+        matrix = confusion_matrix(report, model)
+        if matrix is None or (rows_of(report, "thresholds", model) and not with_scores):
             continue
         rows = [
             [

@@ -9,12 +9,28 @@ from truerate.measures.table import METRICS, Metric
 from truerate.render.axis import around
 from truerate.render.grid import Cell, Grid, Span, estimate_cell
 from truerate.render.lookup import colour_of, figure, left_out, no_model, ranked_models
+from truerate.render.records import columns_of
 from truerate.results import wording
 from truerate.results.estimates import Estimate, Key
 from truerate.results.report import Record, Report
-from truerate.results.wording import counted, in_prose, joined, level, number, p_value, shown, with_ends
+from truerate.results.wording import (
+    amount,
+    counted,
+    in_prose,
+    joined,
+    level,
+    number,
+    p_value,
+    shown,
+    with_ends,
+)
 
-_MOST_ROWS = 40
+_MOST_ROWS, _MOST_NOTES = 40, 20
+_FIELDS = {
+    **{"model": "Model", "g": "g", "tp": "TP", "fp": "FP", "quality": "Quality"},
+    **{"holdout_precision": "Held-out precision", "holdout_recall": "Held-out recall", "holds": "Holds up"},
+    **{"rows": "Rows", "metric": "Measure", "error": "Here", "rest": "Elsewhere"},
+}
 _HEADLINES = {
     "binary": ("recall", "precision", "cost", "f1", "accuracy"),
     "multiclass": ("f1_macro", "auc_hand_till", "kappa", "balanced_accuracy"),
@@ -59,6 +75,40 @@ def sentences(report: Report) -> list[str]:
             masked = masked.replace(f"{name} ", "_" * len(name) + " ").replace(name, "_" * len(name))
     cuts = [0, *(stop.end() for stop in re.finditer(r"\. ", masked)), len(masked)]
     return [report.verdict[start:stop].strip() for start, stop in pairwise(cuts)]
+
+
+def notes(report: Report) -> list[str]:
+    shown = [note.message for note in report.notes[:_MOST_NOTES]]
+    return shown + left_out(_MOST_NOTES, len(report.notes), "the first", "note")
+
+
+def conclusions(report: Report) -> list[Grid]:
+    """The tables that a short view has room for."""
+    grids = [requirements(report), ranking(report), *comparisons(report)]
+    grids += [_listed("Rules", "rule", report.rules), _listed("Weak spots", "weak spot", report.weak_spots)]
+    return [grid for grid in grids if grid]
+
+
+def _listed(heading: str, noun: str, records: list[Record]) -> Grid | None:
+    """Each record's text, with those of its fields that a reader needs."""
+    if not records:
+        return None
+    columns = columns_of(records[:_MOST_ROWS])
+    fields = {
+        name: header for name, header in _FIELDS.items() if any(x is not None for x in columns.get(name, ()))
+    }
+    rows = [
+        [Cell(_plain(value)) for value in row]
+        for row in zip(*(columns[name] for name in ("text", *fields)), strict=True)
+    ]
+    footnotes = left_out(_MOST_ROWS, len(records), "the first", noun)
+    return Grid(heading, [noun.capitalize(), *fields.values()], rows, footnotes=footnotes, stacks=True)
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return amount(value) if isinstance(value, int | float) else "–" if value is None else str(value)
 
 
 def headline_metrics(report: Report, model: str) -> list[Metric]:

@@ -1,0 +1,72 @@
+"""The report as a pull-request comment: the conclusions first, and the detail folded away."""
+
+import re
+from collections.abc import Iterator
+
+from truerate.errors import printable
+from truerate.render.grid import Cell, Grid
+from truerate.render.sections import appendix, breakdowns, cuts, overview
+from truerate.results.report import Report
+
+# GitHub takes comments of up to 65,536 characters.
+_MOST_CHARACTERS = 60_000
+_SIGNS = {"good": "✅ ", "bad": "❌ ", "unsure": "❔ "}
+# An underscore inside a word is no emphasis. Colons and dots matter only where they would start a link or emoji.
+_MARKUP = re.compile(r"[\\`*\[\]<|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", printable(text))
+
+
+def _line(text: str) -> str:
+    """Text that begins a line, where more characters have a meaning."""
+    return re.sub(r"^(\d*)([-+>=]|(?<=\d)[.)](?= ))", r"\1\\\2", _text(text))
+
+
+def _cell(cell: Cell, heading: bool) -> str:
+    detail = f" ({_text(cell.detail)})" if cell.detail and not heading else ""
+    return _SIGNS.get(cell.tone, "") + _text(cell.text) + detail
+
+
+def _table(grid: Grid) -> str:
+    kept = [at for at, header in enumerate(grid.headers) if not (grid.axis and header == grid.axis.title)]
+    lines = [[_text(grid.headers[at]) for at in kept], [":--" if at == 0 else "--:" for at in kept]]
+    for row in grid.rows:
+        cells = [f"**{_text(row[0].text)}**"] if len(row) == 1 else [_cell(row[at], at == 0) for at in kept]
+        lines.append(cells + [""] * (len(kept) - len(cells)))
+    table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return "\n\n".join(
+        [*([f"### {_text(grid.title)}"] if grid.title else []), table, *map(_line, grid.footnotes)]
+    )
+
+
+def _blocks(report: Report) -> Iterator[str]:
+    yield f"## {_text(overview.title(report))}"
+    yield _line(report.verdict)
+    yield _line(" · ".join(overview.facts(report)))
+    if notes := overview.notes(report):
+        yield "\n".join(f"- **Note:** {_text(note)}" for note in notes)
+    yield from map(_table, overview.conclusions(report))
+    folded = {
+        "Threshold": [cuts.thresholds(report)],
+        "Confusion matrix": breakdowns.confusions(report, with_scores=True) + breakdowns.classes(report)[:1],
+        "Gains table": cuts.gains(report)[:1],
+        "Folds": breakdowns.folds(report)[:1],
+        "Segments": breakdowns.segments(report),
+        "All metrics": [appendix.all_metrics(report)],
+    }
+    for title, grids in folded.items():
+        if tables := [_table(grid) for grid in grids if grid]:
+            yield "\n\n".join([f"<details><summary>{title}</summary>", *tables, "</details>"])
+
+
+def markdown_bytes(report: Report) -> bytes:
+    blocks = list(_blocks(report))
+    kept: list[str] = []
+    for block in blocks:
+        if sum(map(len, kept)) + len(block) <= _MOST_CHARACTERS:
+            kept.append(block)
+    if len(kept) < len(blocks):
+        kept.append("Some tables are left out, to fit a comment. The Excel and JSON exports hold all.")
+    return ("\n\n".join(kept) + "\n").encode()
