@@ -40,6 +40,9 @@ size = (
     .then(pl.lit("medium"))
     .otherwise(pl.lit("large"))
 )
-tumours.with_columns(**scores).select("malignant", *MODELS, size.alias("size"), "radius", *INPUTS).write_csv(
+# Weights that make the sample stand for a population in which the three sizes are equally common.
+weight = (pl.len() / 3 / pl.len().over("size")).round(3)
+predictions = tumours.with_columns(**scores, size=size).with_columns(weight=weight)
+predictions.select("malignant", *MODELS, "size", "weight", "radius", *INPUTS).write_csv(
     HERE / "breast_cancer.csv"
 )

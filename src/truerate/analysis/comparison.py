@@ -104,8 +104,7 @@ class Comparer:
             if low < high:
                 p_value = significance.two_sided(row["difference"], np.sqrt(variance))
                 return _filled(row, BOOTSTRAP, se=np.sqrt(variance), low=low, high=high, p_value=p_value)
-        variance = self._variance(metric, model, baseline, shared) * inflation
-        return self._tested(row, metric, variance, design)
+        return self._tested(row, metric, self._variance(metric, model, baseline, shared) * inflation, design)
 
     def _variance(self, metric: Metric, model: str, baseline: str, shared: dict[bytes, UnitTotals]) -> float:
         studies = self.by_fold if self.by_fold and goes_by_fold_mean(metric.id) else self.pooled

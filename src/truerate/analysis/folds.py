@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from truerate.analysis.families.base import Design, Measured
+from truerate.analysis.families.base import Design, Measured, because
 from truerate.analysis.families.ranked import add_ranking_interval
 from truerate.errors import listing
 from truerate.measures.table import METRICS
@@ -25,13 +25,13 @@ def over_folds(
     def total(per_fold: Array) -> Array:
         return np.where(defined, per_fold, 0.0).sum(axis=0, keepdims=True)
 
-    mean = Measured(by_fold.metric, total(by_fold.value) / count, _left_out(by_fold, names), by_fold.labels)
+    omitted = _left_out(by_fold, names)
+    mean = Measured(by_fold.metric, total(by_fold.value) / count, omitted, by_fold.labels)
     spread = np.sqrt(total(np.square(by_fold.value - mean.value)) / np.where(count > 1, count - 1, np.nan))
-    why = np.where(
-        count > 1,
-        np.where(np.isnan(spread), "a fold's value is infinite", mean.reason),
-        "fewer than two folds have it",
-    )  # type: ignore[arg-type]
+    why = because(
+        (count < 2, "fewer than two folds have it"), (np.isnan(spread), "a fold's value is infinite")
+    )
+    why = np.where(np.isnan(spread), why, omitted)
     deviation = Measured(by_fold.metric, spread, why, by_fold.labels)
     if by_fold.variance is None or pooled.variance is None or pooled.ends is None:
         return mean, deviation
@@ -59,7 +59,7 @@ def _left_out(by_fold: Measured, names: Sequence[str]) -> Array:
     undefined = np.isnan(by_fold.value).reshape(len(names), -1)
     reasons = np.full(undefined.shape[1], None, dtype=object)
     for column in np.flatnonzero(undefined.any(axis=0)):
-        folds = np.flatnonzero(undefined[:, column])
+        folds = np.flatnonzero(undefined[:, column]).tolist()
         cause = None if by_fold.reason is None else by_fold.reason.reshape(len(names), -1)[folds[0], column]
         which = (
             "every fold"

@@ -244,7 +244,7 @@ class _Analysis:
             raise InputError(
                 f"{metric.id} needs probabilities, but the scores lie outside 0 to 1. Rank by auc."
             )
-        rows = []
+        rows: list[Record] = []
         for model in report.models:
             part, estimate = report.decisive(metric.id, model)
             rows.append({"model": model, "metric": metric.id, "part": part, "value": estimate.value})

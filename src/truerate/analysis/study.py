@@ -106,7 +106,7 @@ class Study:
         self.survey: Survey | None = None
         # For a bootstrap, the first slice's resampled values of each unlabelled metric.
         self.replicates: dict[str, Array] = {}
-        build = {
+        build: dict[str, Callable[[], Iterator[Family]]] = {
             "binary": partial(self._binary, ranked, traced),
             "multiclass": partial(self._multiclass, visit),
             "regression": self._regression,

@@ -162,7 +162,7 @@ def of_errors(study: Study) -> tuple[dict[str, list[Record]], float]:
         partial(_densities, study.reading.model, mean, span, reach),
         lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]),
     )[0]
-    edges, error_edges = np.linspace(*span, _GRID + 1), np.linspace(*reach, _GRID + 1)
+    edges, error_edges = (np.linspace(ends[0], ends[1], _GRID + 1) for ends in (span, reach))
     across, up = np.nonzero(joint[1:-1, 1:-1])
     density = records(
         actual_low=edges[across],

@@ -74,12 +74,12 @@ class Search:
         deal = partial(dealt, seed=seed)
 
         def totals_of(_: int, tally: Tally) -> Array:
-            _, code, weight = deal(tally)
+            code, weight = deal(tally)[1:]
             return np.bincount(code, weight, 2 * FIFTHS).reshape(FIFTHS, 2)
 
         # Fifths by two by tallies and one.
         held = running(np.stack(self.ranking.map(totals_of)[0], axis=-1))
-        training = held.sum(axis=0) - held
+        training: Array = held.sum(axis=0) - held
         promising = np.array([_promising(criterion, borders) for borders in training])
         search = partial(_best_for_fifths, criterion, deal, held, training[:, :, -1], promising)
         cuts = zip(*self.ranking.map(search)[0], strict=True)

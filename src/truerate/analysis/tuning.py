@@ -1,5 +1,6 @@
 """Each binary model's threshold, and an honest account of a tuned one."""
 
+import operator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -141,7 +142,7 @@ def threshold_row(scoring: Scoring, study: Study) -> Record:
     if reading.probabilities:
         model = reading.model
         masses = study.slices.reduce(
-            lambda _, b: cell_masses(b.actual, b.predictions[model] >= 0.5, b), np.add
+            lambda _, b: cell_masses(b.actual, b.predictions[model] >= 0.5, b), operator.add
         )
         row["at_half"] = float(cell_values(masses[0][0][:, None], study.parameters, [goal.id])[0].value[0])
     return row | {"reason": reading.reason}

@@ -87,7 +87,7 @@ def _of_labels(tree: formula.Tree, actual: Array, predicted: Array) -> float | N
         formula.evaluate(
             tree, named_cells([float(sum(cell)) for cell in zip(*parts, strict=True)], _DEFAULTS)
         )
-    )  # type: ignore[arg-type]
+    )
 
 
 def _mean(total: Callable[[slice], float], rows: int) -> float | None:

@@ -24,7 +24,7 @@ def spelling(value: Any) -> str:
     """A label as it is shown. It is empty for a gap."""
     if value is None:
         return ""
-    if isinstance(value, Real) and not isinstance(value, bool | np.bool_) and value % 1 == 0:  # type: ignore[operator]
+    if isinstance(value, Real) and not isinstance(value, bool | np.bool_) and value % 1 == 0:
         return str(int(value))  # type: ignore[call-overload]
     return unicodedata.normalize("NFC", str(value)).strip()
 

@@ -131,8 +131,8 @@ class _Sifter:
         for slot in slots:
             column = self.page.columns[slot[1]]
             if not columns.is_numeric(column):
-                self.values[slot] = labels = self.labels(slot)
-                self.facts |= {(slot, "text")} if any(map(spelling, labels.values)) else set()
+                self.values[slot] = words = self.labels(slot)
+                self.facts |= {(slot, "text")} if any(map(spelling, words.values)) else set()
             elif self.facts and any(fact == "fractions" for _, fact in self.facts):
                 self.values[slot] = values = numeric[slot] if slot in numeric else self.numbers(slot[1])
                 if slot[0] == "actual" and any(

@@ -1,6 +1,6 @@
 """The passes over rows, on one machine."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import partial, reduce
 from itertools import accumulate, chain, pairwise
@@ -121,19 +121,19 @@ class LocalSlices:
             joined: Any = columns(pieces[0].load() if self._only is None else self._only)
         else:
             parts: Any = zip(*(columns(piece.load()) for piece in pieces), strict=True)
-            joined = [None if arrays[0] is None else np.concatenate(arrays) for arrays in parts]
+            joined = [_joined(arrays) for arrays in parts]
         return Scored(*joined[:3]), joined[3], joined[4]
 
     @lazy
     def unit_columns(self) -> tuple[Array | None, Array | None]:
         """Over the rows of all slices: the unit, and what an influence value is multiplied by."""
-        units, masses = [], []
+        units: list[Any] = []
+        masses: list[Any] = []
         for piece in self._pieces:
             batch = piece.load()
             units.append(batch.unit)
             masses.append(unit_mass(batch.weight, batch.count, has_units=batch.unit is not None))
-        unit, mass = (None if arrays[0] is None else np.concatenate(arrays) for arrays in (units, masses))  # type: ignore[arg-type]
-        return unit, mass
+        return _joined(units), _joined(masses)
 
     @lazy
     def dense_units(self) -> list[Array]:
@@ -147,6 +147,10 @@ class LocalSlices:
 
     def unit_totals(self, outputs: int, *, pooled: bool = False) -> "LocalUnitTotals":
         return LocalUnitTotals(self, outputs, pooled)
+
+
+def _joined(arrays: Sequence[Any]) -> Array | None:
+    return None if arrays[0] is None else np.concatenate(arrays)
 
 
 def without_gaps(codes: Array) -> Array:

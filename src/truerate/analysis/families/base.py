@@ -1,7 +1,8 @@
 """What all families of metrics share."""
 
+import operator
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -62,7 +63,7 @@ class Measured:
 
     def mapped(self, metric: str, offset: float, factor: float) -> "Measured":
         """The same estimate on another linear scale."""
-        moved = Measured(**self.__dict__ | {"metric": metric, "value": offset + factor * self.value})
+        moved = replace(self, metric=metric, value=offset + factor * self.value)
         if self.variance is not None and self.ends is not None:
             low, high = (offset + factor * end for end in self.ends)
             moved.variance, moved.ends = (
@@ -165,4 +166,4 @@ def slice_masses(slices: Slices) -> Array:
             [batch.rows if mass is None else mass.sum() for mass in (batch.mass(), batch.mass(2), None)]
         )
 
-    return np.array(slices.reduce(masses, np.add)).T
+    return np.array(slices.reduce(masses, operator.add)).T

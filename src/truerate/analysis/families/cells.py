@@ -1,5 +1,6 @@
 """Count metrics from the four cells of a confusion matrix."""
 
+import operator
 from collections.abc import Callable, Collection
 from functools import partial
 
@@ -158,7 +159,7 @@ class Cells(Family):
         self.truths, self.parameters, self.wanted = truths, parameters, wanted
         # Weight, squared weight and rows, by cell, by slice.
         self.masses = np.stack(
-            slices.reduce(lambda _, batch: cell_masses(*truths(batch), batch), np.add), axis=-1
+            slices.reduce(lambda _, batch: cell_masses(*truths(batch), batch), operator.add), axis=-1
         )
         self.measured = cell_values(self.masses[0], parameters, wanted)
         if design is not None:

@@ -52,7 +52,7 @@ class _Pairs(NamedTuple):
 
     def per_row(self, index: int, tally: Tally) -> Array:
         """The influence on the sum of the areas."""
-        factors = self.factors[index].take(tally.tag)  # type: ignore[arg-type]
+        factors = self.factors[index].take(tally.tag)
         weight = factors if tally.rows.weight is None else factors * tally.rows.weight
         rescaled = replace(
             tally, rows=replace(tally.rows, weight=weight), fp_above=self.above[index][tally.index]
@@ -62,7 +62,7 @@ class _Pairs(NamedTuple):
             np.count_nonzero(self.factors[index]) - 1 - (rescaled.steps.fp + rescaled.steps.fp_before) / 2
         )
         placements = kernels.negative_placements(tally, self.positives[index])._replace(positive=beaten)
-        return (tally.per_row(placements) - self.areas[index].take(tally.tag)) * factors  # type: ignore[arg-type]
+        return (tally.per_row(placements) - self.areas[index].take(tally.tag)) * factors
 
 
 def _pairs(ranking: Ranking, code: int, class_weights: Array) -> _Pairs:
@@ -70,9 +70,10 @@ def _pairs(ranking: Ranking, code: int, class_weights: Array) -> _Pairs:
     factors = np.where(class_weights > 0, 1 / class_weights, 0.0)
 
     def by_class(index: int, tally: Tally) -> Array:
+        assert tally.tag is not None
         placements = tally.per_row(kernels.negative_placements(tally, positives[index]))
         weighted = placements if tally.mass is None else placements * tally.mass
-        sums = np.array([np.bincount(tally.tag, each, size) for each in (weighted, tally.mass)])  # type: ignore[arg-type]
+        sums = np.array([np.bincount(tally.tag, each, size) for each in (weighted, tally.mass)])
         sums[:, code] = 0
         return sums * factors[index]
 

@@ -1,5 +1,6 @@
 """Measures of predicted probabilities."""
 
+import operator
 from collections.abc import Collection
 from functools import partial
 
@@ -92,7 +93,9 @@ class Probabilities(Means):
         super().__init__(slices, view, _FORMS if binary else _FORMS | _OF_SEVERAL_CLASSES, design, wanted)
         infinite = [each for each in self.measured if np.isinf(each.value).any()]
         if infinite:
-            counts = slices.reduce(lambda index, batch: batch[view(index, batch).impossible].rows, np.add)
+            counts = slices.reduce(
+                lambda index, batch: batch[view(index, batch).impossible].rows, operator.add
+            )
             for each in infinite:
                 assert each.reason is not None
                 for index in np.flatnonzero(np.isinf(each.value)):

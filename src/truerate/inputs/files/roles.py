@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
@@ -100,8 +100,10 @@ def whole_table(batches: Sequence[Cells], reading: Reading) -> Table:
         for column in columns
         if not column.name.startswith("(column ") or column.null_count() < len(column)
     ]
-    names = {cells.name for cells in batches}
-    return Table(pl.DataFrame(filled), locate, names.pop() if len(names) == 1 else None, written=written)
+    ends = pairwise([0, *accumulate(len(cells.frame) for cells in batches)])
+    places = tuple((cells.name, slice(*rows)) for cells, rows in zip(batches, ends, strict=True))
+    source = batches[0].name if len({cells.name for cells in batches}) == 1 else None
+    return Table(pl.DataFrame(filled), locate, source, written=written, parts=places)
 
 
 def _locate_among(locators: list[Locate], heights: list[int]) -> Locate:
