@@ -2,7 +2,7 @@
 
 from truerate.render.charts import charts_of
 from truerate.render.lookup import leading_models, left_out
-from truerate.render.sections import appendix, breakdowns, cuts, overview
+from truerate.render.sections import appendix, breakdowns, cuts, overview, rules
 from truerate.render.templating import render
 from truerate.results.report import Report
 
@@ -39,6 +39,7 @@ def page_bytes(report: Report) -> bytes:
         thresholds=cuts.thresholds(report),
         curves=curves,
         gains=cuts.gains(report),
+        rules=rules,
         confusions=breakdowns.confusions(report),
         classes=breakdowns.classes(report),
         folds=breakdowns.folds(report),

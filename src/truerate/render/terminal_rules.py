@@ -6,6 +6,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from truerate.measures.table import METRICS
+from truerate.render.lookup import ranked_models
 from truerate.render.terminal_parts import figure, heading, table, text
 from truerate.results.report import Record, Report
 from truerate.results.wording import counted, cut, in_prose, number, p_value, percent, shown
@@ -62,8 +63,8 @@ def weak_spot_blocks(report: Report, everything: bool) -> Iterator[RenderableTyp
     spots = report.weak_spots
     if not everything:
         # Every model's worst comes before any model's second.
-        ranked = [row["model"] for row in report.tables["ranking"]]
-        of_models = [[spot for spot in spots if spot["model"] == model] for model in ranked]
+
+        of_models = [[spot for spot in spots if spot["model"] == model] for model in ranked_models(report)]
         spots = [own[place] for place in range(_MOST_SPOTS) for own in of_models if place < len(own)]
         spots = spots[:_MOST_SPOTS]
     metrics = list(dict.fromkeys(METRICS[spot["metric"]] for spot in spots))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from truerate.errors import InputError, listing, quoted, suggestion
-from truerate.render.charts import classes, errors, scores, standings
+from truerate.render.charts import classes, errors, rules, scores, standings
 from truerate.render.charts.shapes import Chart
 from truerate.render.lookup import leading_models
 from truerate.results.report import Report
@@ -27,6 +27,7 @@ CHARTS: dict[str, Callable[[Report, list[str]], list[Chart]]] = {
     "predicted_actual": errors.predicted_actual,
     "folds": standings.folds,
     "ranking": standings.ranking,
+    "rules": rules.rule_space,
 }
 _ALIASES = {
     "pr": "precision_recall",
