@@ -1,0 +1,69 @@
+"""`truerate crossval`."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+
+from truerate.cli.arguments import Parser
+from truerate.cli.output import Output
+from truerate.errors import InputError, flag
+from truerate.options import as_list
+from truerate.validation.options import CrossvalOptions
+
+# From the mildest to the gravest.
+_EXIT_CODES = (0, 3, 1, 4)
+
+
+def run(arguments: list[str], description: str) -> int:
+    parser = Parser("crossval", description, "FILE --target COLUMN --model MODEL [options]")
+    parser.add_files()
+    parser.add_options(CrossvalOptions)
+    parser.add_output()
+    given = parser.parse(arguments)
+    output = Output.taken_from(given)
+    files = [name if name == "-" else Path(name) for name in given.pop("files")]
+    options = CrossvalOptions.from_keywords(given)
+    from truerate.api.cross_validate import paths_by_target, validate
+    from truerate.inputs.sources import source_files
+    from truerate.render.save import check_destination
+
+    targets = as_list(options.target) or [None]
+    by_output = [paths_by_target(path, targets) for path in output.paths]
+    for path in (path for paths in by_output for path in paths):
+        check_destination(path, source_files(files))
+    if options.save_predictions and Path(options.save_predictions).resolve() in map(
+        Path.resolve, output.paths
+    ):
+        raise InputError(f"{flag('save_predictions')} and --output name the same file. Give each its own.")
+
+    reports, done = validate(options.model, files if len(files) > 1 else files[0], options), []
+    for position in range(len(targets)):
+        with _quiet_models():
+            done.append(next(reports))
+        own = replace(output, paths=[paths[position] for paths in by_output])
+        if output.as_json and len(targets) > 1:
+            for path in own.paths:
+                done[-1].save(path)
+        else:
+            print(end="\n" if position else "")
+            own.deliver(done[-1])
+    if output.as_json and len(targets) > 1:
+        print(f"[{', '.join(report.to_json() for report in done)}]")
+    return max((report.exit_code for report in done), key=_EXIT_CODES.index)
+
+
+@contextmanager
+def _quiet_models() -> Iterator[None]:
+    """What models print, from Python, compiled code or a worker, goes to standard error."""
+    sys.stdout.flush()
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(original, 1)
+        os.close(original)

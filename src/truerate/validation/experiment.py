@@ -1,0 +1,225 @@
+"""One target's cross-validation: planned and checked in full, then fitted and reported."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from truerate.analysis.gate import parse_requirements
+from truerate.analysis.plan import plan
+from truerate.analysis.report import analyse
+from truerate.errors import InputError, flag, quoted
+from truerate.options import as_list
+from truerate.results.notes import MODEL_FAILED, Note
+from truerate.results.report import Report
+from truerate.results.wording import counted, joined
+from truerate.rules.weak_spots import add_weak_spots
+from truerate.summaries.batch import Kind, Layout, Model
+from truerate.validation import builtin, splits
+from truerate.validation.candidates import Candidate, Response, response_of
+from truerate.validation.cases import Cases
+from truerate.validation.clusters import has_density
+from truerate.validation.fitting import Fitted, Learner, weight_keyword
+from truerate.validation.mistakes import mistakes
+from truerate.validation.options import CrossvalOptions
+from truerate.validation.predictions import Predictions, option_for
+from truerate.validation.running import Job, run_fits
+from truerate.validation.splits import Scheme, Split
+
+_KINDS: dict[str, Kind] = {"score": "score", "probabilities": "probabilities", "likelihood": "clusters"}
+_MOST_NAMED_FEATURES = 200
+
+
+class Experiment:
+    """Making one refuses whatever cannot work; `run` does the fitting."""
+
+    def __init__(self, cases: Cases, options: CrossvalOptions) -> None:
+        self.cases, self.options = cases, options
+        if cases.goal != "classes":
+            self.options = options = replace(options, positive=None, task=cases.layout.task)
+        self.scheme = self._scheme()
+        self.estimators = {model.name: self._estimator(model) for model in cases.models}
+        if options.weak_spots and cases.goal == "clusters":
+            raise InputError(f"Clusters have no errors to explain. Leave out {flag('weak_spots')}.")
+        if options.weak_spots and cases.features.frame is None:
+            raise InputError(
+                f"{flag('weak_spots')} needs columns to search. Give a file, a frame or a matrix."
+            )
+        if (
+            cases.goal == "clusters"
+            and options.metric is None
+            and not any(map(has_density, self.estimators.values()))
+        ):
+            self.options = replace(options, metric="silhouette")
+        binary = cases.layout.task == "binary"
+        expected: dict[str, Response] = {
+            name: response_of(estimator, binary=binary) if cases.goal == "classes" else "predict"
+            for name, estimator in self.estimators.items()
+        }
+        self._check(self.options, expected)
+        # None until the experiment has run, and when every model failed.
+        self.predictions: Predictions | None = None
+
+    def _scheme(self) -> Scheme:
+        cases, options, groups = self.cases, self.options, self.cases.batch.unit
+        if options.cv is not None:
+            return splits.by_splitter(
+                options, cases.features.own, cases.own_outcomes, groups, cases.rows, cases.read
+            )
+        if cases.time is not None:
+            return splits.in_time(cases.time, groups, options)
+        return splits.at_random(len(cases.batch), cases.strata, groups, options)
+
+    def _estimator(self, model: Candidate) -> Any:
+        features = self.cases.features
+        if not model.is_builtin:
+            return model.source
+        if features.frame is None and not (issparse(features.own) and self.cases.goal != "clusters"):
+            raise InputError(
+                f"The built-in model {quoted(model.source)} needs columns of numbers, categories or dates. "
+                "Give a table of those, or a pipeline of your own."
+            )
+        return builtin.build(model.source, self.cases.goal, raw=features.frame is not None)
+
+    def _check(self, options: CrossvalOptions, responses: dict[str, Response]) -> None:
+        cases, tests = self.cases, [split.test for split in self.scheme.splits]
+        plain: Kind = "label" if cases.goal == "classes" else "number"
+        models = tuple(
+            Model(name, _KINDS.get(option_for(cases, response), plain))
+            for name, response in responses.items()
+        )
+        layout: Layout = replace(
+            cases.layout, models=models, folds=tuple(map(self.scheme.name, self.scheme.splits))
+        )
+        plan(layout, options, leave_one_out=1 < len(tests) == sum(map(len, tests)))
+
+    def _jobs(self) -> list[Job]:
+        """Fold by fold, and last the fit on all rows."""
+        cases, batch, inputs = self.cases, self.cases.batch, {}
+        outcomes = batch.actual if cases.strata is None else cases.strata
+        for model in cases.models:
+            features, labels, weight = cases.features.own, cases.labels, batch.weight
+            if model.is_builtin:
+                features = features if cases.features.frame is None else cases.features.frame
+                labels = None if labels is None else np.arange(len(labels))
+                # The unit of the weights must not set how strongly a model is regularised.
+                weight = None if weight is None else weight / weight.mean()
+            learner = Learner(self.estimators[model.name], cases.layout.task, labels, self.options.seed)
+            inputs[model.name] = (learner, features, outcomes, weight, batch.unit)
+        everything = np.arange(len(batch))
+        return [
+            Job(name, (*arguments, split))
+            for split in (*self.scheme.splits, Split(0, 0, everything, everything))
+            for name, arguments in inputs.items()
+        ]
+
+    def run(self) -> Report:
+        cases = self.cases
+        results = run_fits(self._jobs(), self.options.jobs)
+        notes = [*self._failures(results), *cases.features.notes, *cases.notes, *self._left_out()]
+        fits = {name: results[name] for name in self.estimators if not results[name][-1].failure}
+        notes += [*mistakes(cases, self.scheme, self.options.seed), *self._remarks(fits)]
+        used = len(cases.rows) if "count" not in cases.wiring.extras else len(np.unique(cases.rows))
+        rows = {"read": cases.read, "used": used, "skipped": cases.read - used}
+        if not fits:
+            verdict = "No model could be fitted, so there is nothing to measure."
+            settings = {"models": [], **self._settings()}
+            return Report(
+                cases.layout.task, settings, rows, verdict, notes=notes, input_files=cases.features.files
+            )
+
+        responses = {name: fitted[0].response for name, fitted in fits.items()}
+        self.options = options = self._options_for(responses, notes)
+        out_of_fold = {
+            name: (responses[name], np.concatenate([each.predictions for each in fitted[:-1]]))
+            for name, fitted in fits.items()
+        }
+        self.predictions = Predictions(cases, out_of_fold, self.scheme)
+        dataset = self.predictions.dataset()
+        dataset.notes, dataset.settings, dataset.files = notes, self._settings(), cases.features.files
+        training: dict[str, Any] = {
+            name: (responses[name], fitted[-1].predictions) for name, fitted in fits.items()
+        }
+        report = analyse(dataset, options, Predictions(cases, training).dataset())
+        if options.weak_spots and cases.features.frame is not None:
+            dataset.others = cases.features.frame[self.predictions.tested]
+            add_weak_spots(report, dataset, options)
+        # The dataset counts predictions, of which a row may have several or none.
+        report.rows = rows
+        return report
+
+    def _options_for(self, responses: dict[str, Response], notes: list[Note]) -> CrossvalOptions:
+        """The options, less those that needed a model which failed."""
+        options = self.options
+        if options.baseline not in (None, *responses) or (len(responses) == 1 < len(self.estimators)):
+            absolute = [
+                text
+                for text in as_list(options.require)
+                if not parse_requirements(text, options.baseline, len(self.estimators))[0].relative
+            ]
+            options = replace(options, baseline=None, require=absolute or None)
+            options.compare = options.compare if len(responses) > 1 else None
+        try:
+            self._check(options, responses)
+        except InputError as error:
+            notes.append(
+                Note("options_dropped", f"The models that remain cannot give all that was asked. {error}")
+            )
+            needy: dict[str, Any] = dict.fromkeys(
+                ("metric", "compare", "require", "threshold", "revenue", "population")
+            )
+            options = replace(options, **needy, fixed_cost=0.0, unit_cost=0.0)
+        kinds = set(responses.values()) - {"predict"}
+        if kinds == {"decision_function"} and options.threshold is None and options.cost_fn is None:
+            # Where the models themselves cut.
+            options = replace(options, threshold=0.0)
+        return options
+
+    def _failures(self, results: dict[str, list[Fitted]]) -> list[Note]:
+        places = [*(f"in fold {self.scheme.name(split)}" for split in self.scheme.splits), "on all rows"]
+        return [
+            Note(MODEL_FAILED, f"{name} failed {places[len(fits) - 1]} and is left out. {fits[-1].failure}.")
+            for name in self.estimators
+            if (fits := results[name])[-1].failure
+        ]
+
+    def _left_out(self) -> list[Note]:
+        cases, by_reason = self.cases, dict[str, list[str]]()
+        has_builtin = any(model.is_builtin for model in cases.models)
+        for name, reason in cases.features.left_out.items():
+            is_this_target = cases.wiring.actual is not None and name == cases.wiring.actual.name
+            if not is_this_target and (reason != "free text" or has_builtin):
+                by_reason.setdefault(reason, []).append(name)
+        parts = "; ".join(f"{joined(names, 6)} ({reason})" for reason, names in by_reason.items())
+        return [Note("columns_left_out", f"Left out of the features: {parts}.")] if parts else []
+
+    def _remarks(self, fits: dict[str, list[Fitted]]) -> list[Note]:
+        notes = []
+        for name, fitted in fits.items():
+            if warned := [each.warning for each in fitted if each.warning]:
+                times = f"{len(warned):,} of {counted(len(fitted), 'fit')}"
+                notes.append(Note("model_warned", f"{name} warned in {times}. {warned[0]}."))
+        if self.cases.batch.weight is not None and (
+            unweighted := [name for name in fits if not weight_keyword(self.estimators[name])]
+        ):
+            message = (
+                f"{joined(unweighted, 5)} cannot be fitted with weights, so they count in the measures only."
+            )
+            notes.append(Note("fitted_without_weights", message))
+        return notes
+
+    def _settings(self) -> dict[str, Any]:
+        cases, features = self.cases, self.cases.features
+        named = {"actual": cases.wiring.actual if cases.goal != "clusters" else None, **cases.wiring.extras}
+        columns = {option: ref.name for option, ref in named.items() if ref is not None}
+        names = features.frame.columns if features.table and features.frame is not None else []
+        optional = {
+            "target": columns.get("actual"),
+            "source": [path.name for path in features.files[:20]],
+            "features": names[:_MOST_NAMED_FEATURES],
+            "left_out": features.left_out,
+            "max_rows": self.options.max_rows,
+        }
+        settings = {"scheme": self.scheme.description, "columns": columns}
+        return settings | {name: value for name, value in optional.items() if value}

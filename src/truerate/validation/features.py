@@ -1,0 +1,158 @@
+"""What the models predict from: a table's columns, or a matrix or list just as it came."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.sparse import issparse
+from sklearn.utils import _safe_indexing
+
+from truerate.errors import InputError, flag, listing, quoted
+from truerate.inputs.files.names import choose_columns, loosely
+from truerate.inputs.files.reading import Reading
+from truerate.inputs.identifiers import is_identifier
+from truerate.inputs.sources import read_table, source_files
+from truerate.inputs.table import Request, Role, Table
+from truerate.options import as_list
+from truerate.results.notes import Note
+from truerate.summaries.batch import Array
+from truerate.validation.options import CrossvalOptions
+
+# Text with this many words a row is prose, which a user's own pipeline may well want.
+_PROSE_WORDS = 4
+
+
+@dataclass
+class Features:
+    # For the user's own models, in the kind of container that the user gave.
+    own: Any
+    # For built-in models and the checks. None where the values form no table.
+    frame: pl.DataFrame | None
+    table: Table | None = None
+    files: tuple[Path, ...] = ()
+    # Why each of the table's other columns is no feature.
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return self.own.shape[0] if hasattr(self.own, "shape") else len(self.own)
+
+    def only(self, rows: Array) -> "Features":
+        frame = None if self.frame is None else self.frame[rows]
+        return replace(self, own=frame if self.own is self.frame else take(self.own, rows), frame=frame)
+
+
+def take(container: Any, rows: Array) -> Any:
+    """A copy of some rows, in the same kind of container."""
+    if isinstance(container, np.ndarray) and container.flags.c_contiguous:
+        return container.take(rows, axis=0)
+    return container[rows] if isinstance(container, pl.DataFrame) else _safe_indexing(container, rows)
+
+
+def is_table(data: Any) -> bool:
+    """Whether the data is files or a frame, whose columns have names."""
+    if isinstance(data, list | tuple):
+        return bool(data) and all(isinstance(each, PathLike) or _is_file_name(each) for each in data)
+    if isinstance(data, np.ndarray):
+        return bool(data.dtype.names)
+    return isinstance(data, str | PathLike | Mapping | pl.LazyFrame) or any(
+        hasattr(data, attribute) for attribute in ("columns", "schema")
+    )
+
+
+def _is_file_name(text: Any) -> bool:
+    """A list of text may be documents to classify."""
+    endings = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".parquet", ".arrow", ".feather", ".jsonl", ".ndjson")
+    return isinstance(text, str) and text.lower().endswith(endings)
+
+
+def of_matrix(data: Any, options: CrossvalOptions) -> Features:
+    for name in ("features", "ignore"):
+        if getattr(options, name) is not None:
+            raise InputError(f"{flag(name)} names columns, so it needs a file or a frame. Slice the array.")
+    if issparse(data):
+        return Features(data.tocsr(), None)
+    if not hasattr(data, "__len__") or not hasattr(data, "__getitem__") or not len(data):
+        raise InputError(
+            f"There are no rows to cross-validate in a {type(data).__name__}. After the models, give a file, "
+            "a frame, an array or a list with one entry for each row."
+        )
+    first = next(iter(data))
+    if isinstance(first, str):
+        return Features(data, pl.DataFrame({"text": pl.Series(list(data), dtype=pl.String, strict=False)}))
+    try:
+        matrix = np.asarray(data)
+        matrix = (matrix if matrix.dtype.kind in "biuf" else matrix.astype(float)).reshape(len(matrix), -1)
+    except (ValueError, TypeError):
+        return Features(data, None)
+    matrix = matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix
+    names = [f"column {position}" for position in range(matrix.shape[1])]
+    return Features(data, pl.from_numpy(matrix, names, orient="row"))
+
+
+def of_table(
+    data: Any,
+    options: CrossvalOptions,
+    roles: Mapping[str, Role],
+    targets: Sequence[str],
+    reserved: Mapping[str, str],
+) -> Features:
+    """`roles` are the columns that options name; `reserved` gives the part of those that are no features."""
+    chosen, ignored = ([str(name) for name in as_list(names)] for names in (options.features, options.ignore))
+    why = {loosely(name): part for name, part in reserved.items()}
+    for name in chosen:
+        if why.get(loosely(name)) == "target":
+            raise InputError(
+                f"{quoted(name)} is a target, so it cannot be among {flag('features')}. Remove it."
+            )
+    columns: dict[str, Role] = {**roles, **dict.fromkeys(chosen, "auto")}
+    columns |= {name: role for name, role in roles.items() if role in ("number", "date")}
+    request = Request(columns, options.features is None, tuple(targets), tuple(ignored))
+    files = tuple(source_files(data))
+    data = data.collect() if isinstance(data, pl.LazyFrame) else data
+    table = read_table(data, request, options)
+
+    labels = list(data.columns) if hasattr(data, "iloc") else list(getattr(data, "schema", None) or ())
+    labels = [getattr(label, "name", label) for label in labels]
+    # The reader spells names its own way, and drops columns of lists, which a user's pipeline may want.
+    index = [name for name in data.index.names if name in columns] if hasattr(data, "iloc") else []
+    header = [str(label) for label in labels + [name for name in index if name not in labels]]
+    positions = choose_columns(header, Reading(request, options), "The table") if labels else {}
+    available = [name for name, place in positions.items() if place < len(labels)] or table.frame.columns
+
+    why |= dict.fromkeys(map(loosely, ignored), "ignored")
+    left_out = dict.fromkeys(ignored, "ignored")
+    if options.features is None:
+        left_out |= {name: why[loosely(name)] for name in available if loosely(name) in why}
+        suspects = [column for column in table.frame if column.name not in left_out and is_identifier(column)]
+        left_out |= {column.name: "free text" if _is_prose(column) else "identifier" for column in suspects}
+    else:
+        available = [name for name in dict.fromkeys(chosen) if why.get(loosely(name)) != "ignored"]
+    kept = [name for name in available if left_out.get(name, "free text") == "free text"]
+    if not kept:
+        raise InputError(
+            f"No column is left to predict from, after leaving out {listing(left_out)}. "
+            f"Name some with {flag('features')}."
+        )
+    frame = table.frame[[name for name in kept if name in table.frame and name not in left_out]]
+    own = _columns_at(data, [positions[name] for name in kept]) if labels else table.frame[kept]
+    own = frame if not labels and frame.width == len(kept) else own
+    return Features(own, frame if frame.width else None, table, files, left_out, list(table.notes))
+
+
+def _is_prose(column: pl.Series) -> bool:
+    if column.dtype != pl.String:
+        return False
+    return column.drop_nulls().head(1000).str.count_matches(r"\S+").to_numpy().mean() >= _PROSE_WORDS
+
+
+def _columns_at(frame: Any, positions: list[int]) -> Any:
+    if hasattr(frame, "iloc"):
+        return frame.iloc[:, positions]
+    if isinstance(frame, pl.DataFrame):
+        return frame[:, positions]
+    return frame.select(positions)
