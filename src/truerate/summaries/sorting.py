@@ -22,6 +22,8 @@ from truerate.summaries.threads import chunks, map_chunks, thread_map
 _BITS: dict[int, Any] = {4: np.dtype(np.int32), 8: np.dtype(np.int64)}
 _FLOATS: dict[int, Any] = {4: np.dtype(np.float32), 8: np.dtype(np.float64)}
 _MAGNITUDE = {4: 2**31 - 1, 8: 2**63 - 1}
+# Stands for infinity among scores that are scaled to at most 1.
+_INFINITE = 1.25
 
 
 def sort_in_place(keys: Array) -> None:
@@ -50,7 +52,7 @@ def labelled_tallies(
     if not all(each[0] < 1e30 for each in surveyed) or not math.ulp(0.0) > 0:
         return None
     scale = 1.0 if largest <= 1 else math.ldexp(1.0, -math.frexp(largest)[1])
-    keys = np.empty(rows, _FLOATS[width])
+    keys, has_infinite = np.empty(rows, _FLOATS[width]), any(each[2] for each in surveyed)
 
     def fill(job: tuple[Callable[[], Scored], int]) -> None:
         score, positive, _ = job[0]()
@@ -60,6 +62,8 @@ def labelled_tallies(
                 score = np.multiply(score, scale, out=part, dtype=part.dtype)
         # Subtracting from 0 puts the highest score first, and makes -0.0 and 0.0 one key.
         np.subtract(0.0, score, out=part)
+        if has_infinite:
+            part.clip(-_INFINITE, _INFINITE, out=part)
         bits = part.view(_BITS[width])
         bits += bits & _MAGNITUDE[width]
         bits += positive
@@ -79,9 +83,12 @@ def labelled_tallies(
     return thread_map(lambda run: _labelled_tally(bits[run], scale), _runs(rows, end_of_tie, size), rows)
 
 
-def _survey(score: Array) -> tuple[float, int]:
+def _survey(score: Array) -> tuple[float, int, bool]:
+    """The greatest finite magnitude, the bytes of a score, and whether any is infinite."""
     low, high = extent(score)
-    return max(-low, high), score.itemsize
+    if has_infinite := max(-low, high) == math.inf:
+        low, high = extent(score[np.isfinite(score)])
+    return max(-low, high), score.itemsize, has_infinite
 
 
 def _runs(rows: int, end_of_tie: Callable[[int], int], size: int) -> list[slice]:
@@ -110,7 +117,8 @@ def _labelled_tally(bits: Array, scale: float) -> Tally:
 def _decoded(bits: Array, scale: float, positions: Any) -> Array:
     keys, magnitude = np.asarray(bits[positions]), _MAGNITUDE[bits.itemsize]
     negated = np.asarray((keys & ~magnitude) | ((keys & magnitude) >> 1)).view(_FLOATS[bits.itemsize])
-    return (0.0 - negated.astype(float)) / scale
+    scaled = 0.0 - negated.astype(float)
+    return np.where(np.abs(scaled) == _INFINITE, np.copysign(np.inf, scaled), scaled / scale)
 
 
 def _unless_all(falls: Array) -> Array | None:
