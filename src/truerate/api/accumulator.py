@@ -11,7 +11,7 @@ from truerate.analysis.report import analyse
 from truerate.errors import InputError, flag, listing, quoted
 from truerate.inputs.classes import INTRUDER
 from truerate.inputs.pages import COLUMN_OPTIONS, Pages, require_names
-from truerate.inputs.pile import UNITS, Pile, Rows
+from truerate.inputs.pile import UNITS, Pile, Rows, trimmed
 from truerate.inputs.prepare import credit, gather
 from truerate.inputs.recipe import Recipe, write_recipe
 from truerate.inputs.sifting import Census, Page, Sifted, Slot, check_limits, sift
@@ -72,7 +72,7 @@ class Accumulator:
         for page in pages:
             if len(next(iter(page.columns.values()))):
                 rows, census = sift(page, wiring, options)
-                sifted.append((rows, page))
+                sifted.append((trimmed(rows), page))
                 added += census
         if not sifted:
             return self

@@ -73,6 +73,16 @@ class Pile:
         return Cooked(batch, cooked.rows, without_outcome, dropped - without_outcome)
 
 
+def trimmed(sifted: Sifted) -> Sifted:
+    """Without the labels that no row has. A few rows of a thousand classes would pay for all of them."""
+    values = dict(sifted.values)
+    for slot, each in values.items():
+        if isinstance(each, Coded) and len(each.values) > len(each.codes):
+            present, codes = np.unique(each.codes, return_inverse=True)
+            values[slot] = Coded(codes, [each.values[code] for code in present.tolist()])
+    return Sifted(values, sifted.kept)
+
+
 def _plain(column: Any) -> Any:
     return column.codes if isinstance(column, Coded) else column
 
