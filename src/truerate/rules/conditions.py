@@ -65,6 +65,10 @@ def expression(rule: Mapping[str, Any]) -> pl.Expr:
     ).alias("rule")
 
 
+# Its name in the `truerate` namespace.
+rule_expression = expression
+
+
 def _meets_as_series(condition: Condition, options: ReadOptions, series: pl.Series) -> pl.Series:
     return pl.Series(meets(series, condition, options))
 

@@ -38,11 +38,6 @@ def rules_report(table: Labelled, options: RulesOptions) -> Report:
     parts = report.tables["parts"] = [_part("search", positive[~held])]
     parts += [_part("holdout", positive[held])] if options.holdout else []
 
-    report.rules = [
-        described(each.conditions, options)
-        | {"g": each.g, "new_tp": each.new_tp, "holdout": None, "holds": None}
-        for each in found
-    ]
     if found:
         with np.errstate(all="ignore"):
             _measure(report, table, found, held, options)
@@ -86,8 +81,9 @@ def _measure(report: Report, table: Labelled, found: list[Found], held: Array, o
     tp, fp = np.array([(each.tp, each.fp) for each in found], float).T
     cells = np.array([tp, fp, parts[0]["positives"] - tp, parts[0]["negatives"] - fp])
     measured = {"training" if options.holdout else "all": cell_values(cells, parameters)}
-    for rule, figures in zip(report.rules, _figures(*measured.values()), strict=True):
-        rule |= figures
+    for each, figures in zip(found, _figures(*measured.values()), strict=True):
+        rule = described(each.conditions, options) | {"g": each.g} | figures
+        report.rules.append(rule | {"new_tp": each.new_tp, "holds": None, "holdout": None})
     if options.holdout:
         cells = _held_cells(table, found, np.flatnonzero(held), options)
         measured["all"] = cell_values(cells, parameters)
