@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truerate.measures.table import ANY
-from truerate.results.wording import number
 
 _MOST_NAMED_TICKS = 10
+_UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 
 class Axis(NamedTuple):
@@ -36,14 +36,13 @@ class Axis(NamedTuple):
 
     def _label(self, value: float, step: float) -> str:
         size, suffix = (0.01, "%") if self.percent else (1.0, "")
-        if step >= 1e4 and max(abs(self.low), abs(self.high)) < 1e15:
+        if step >= 1e4:
             size, suffix = next(unit for unit in _UNITS if step >= unit[0] / 10)
         decimals = max(0, -math.floor(math.log10(step / size) + 1e-9))
-        text = number(value / size, decimals) + suffix if value else "0"
+        text = f"{value / size:,.{decimals}f}{suffix}" if value else "0"
+        if not 1e-5 <= step <= 1e14:
+            text = f"{value:.12g}"
         return text.replace("-", "−")
-
-
-_UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 
 def _round_step(low: float, high: float) -> float:

@@ -1,7 +1,7 @@
 """The report as a pull-request comment: the conclusions first, and the detail folded away."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from truerate.errors import printable
 from truerate.render.grid import Cell, Grid
@@ -11,7 +11,7 @@ from truerate.results.report import Report
 # GitHub takes comments of up to 65,536 characters.
 _MOST_CHARACTERS = 60_000
 _SIGNS = {"good": "✅ ", "bad": "❌ ", "unsure": "❔ "}
-# An underscore inside a word is no emphasis. Colons and dots matter only where they would start a link or emoji.
+# An underscore inside a word is no emphasis. A colon or a dot matters only in a link or an emoji.
 _MARKUP = re.compile(r"[\\`*\[\]<|~$&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.")
 
 
@@ -48,7 +48,7 @@ def _blocks(report: Report) -> Iterator[str]:
     if notes := overview.notes(report):
         yield "\n".join(f"- **Note:** {_text(note)}" for note in notes)
     yield from map(_table, overview.conclusions(report))
-    folded = {
+    folded: dict[str, Sequence[Grid | None]] = {
         "Threshold": [cuts.thresholds(report)],
         "Confusion matrix": breakdowns.confusions(report, with_scores=True) + breakdowns.classes(report)[:1],
         "Gains table": cuts.gains(report)[:1],

@@ -28,13 +28,24 @@ _PARAMETER_OF = {
     "top_k": "top_k_accuracy",
     "state_threshold": "pass",
 }
+# A formula over four counts does not describe a larger matrix.
+_OF_A_MATRIX = {
+    "n": "sum of all cells",
+    "accuracy": "right/n",
+    "error_rate": "wrong/n",
+    "balanced_accuracy": "mean of the classes' recall",
+    "kappa": "(accuracy−chance)/(1−chance)",
+    "mcc": "correlation of the actual and predicted class indicators",
+}
 _MOST_ITEMS = 30
 
 
 def _measured(report: Report) -> list[tuple[Metric, list[Estimate | None]]]:
     models = leading_models(report)
     every = [(m, [report.estimates.find(Key(model, m.id)) for model in models]) for m in METRICS.values()]
-    return [(metric, estimates) for metric, estimates in every if any(estimates)]
+    # Without classes there is no matrix to sum, and the page's head gives the rows.
+    has_matrix = "classes" in report.settings
+    return [(m, estimates) for m, estimates in every if any(estimates) and (has_matrix or m.id != "n")]
 
 
 def all_metrics(report: Report) -> Grid | None:
@@ -61,7 +72,6 @@ def _is_tuned(report: Report) -> bool:
 
 def _metric_row(report: Report, metric: Metric, estimates: list[Estimate | None]) -> list[Cell]:
     guess = no_model(report, metric.id)
-    # A formula over four counts does not describe a larger matrix.
     of_matrix = report.task == "multiclass" and metric.id in _OF_A_MATRIX
     formula = _OF_A_MATRIX[metric.id] if of_matrix else metric.written
     return [
@@ -69,16 +79,6 @@ def _metric_row(report: Report, metric: Metric, estimates: list[Estimate | None]
         *(estimate_cell(metric, estimate) for estimate in estimates),
         Cell("–" if math.isnan(guess) else shown(metric, Estimate(guess))[0], tone="quiet"),
     ]
-
-
-_OF_A_MATRIX = {
-    "n": "sum of all cells",
-    "accuracy": "right/n",
-    "error_rate": "wrong/n",
-    "balanced_accuracy": "mean of the classes' recall",
-    "kappa": "(accuracy−chance)/(1−chance)",
-    "mcc": "correlation of the actual and predicted class indicators",
-}
 
 
 def methods(report: Report) -> list[tuple[str, str]]:
@@ -103,15 +103,15 @@ def settings(report: Report) -> list[tuple[str, str]]:
     return [
         (name, text)
         for name, value in given.items()
-        if (text := setting_text(value)) and (not present or _PARAMETER_OF.get(name) in (None, *present))
+        if (text := _setting_text(value)) and (not present or _PARAMETER_OF.get(name) in (None, *present))
     ]
 
 
-def setting_text(value: Any) -> str:
+def _setting_text(value: Any) -> str:
     if isinstance(value, dict):
-        return setting_text([f"{name}: {setting_text(item)}" for name, item in value.items()])
+        return _setting_text([f"{name}: {_setting_text(item)}" for name, item in value.items()])
     if isinstance(value, list | tuple):
-        items = [setting_text(item) for item in value[:_MOST_ITEMS]]
+        items = [_setting_text(item) for item in value[:_MOST_ITEMS]]
         return ", ".join(items) + f" and {len(value) - len(items):,} more" * (len(value) > len(items))
     if isinstance(value, bool):
         return "yes" if value else "no"

@@ -106,7 +106,7 @@ def thresholds(report: Report) -> Grid | None:
         near = (
             "–"
             if math.isnan(figure(row["near_low"]))
-            else f"{cut(row['near_low'])} to {cut(row['near_high'])}"
+            else f"{number(row['near_low'])} to {number(row['near_high'])}"
         )
         figures = [figure(row[name]) for name in ("value", "cross_fitted", "at_half")]
         rows.append(
@@ -120,7 +120,7 @@ def thresholds(report: Report) -> Grid | None:
     goal = next((METRICS[row["metric"]].title for row in every if row["metric"]), "Value")
     caption = (
         "A threshold looks better on the rows that chose it than it will on new ones. "
-        "The cross-fitted value corrects for that, and the verdict uses it."
+        "The cross-fitted value chooses on four fifths and measures on the rest, and the verdict uses it."
     )
     headers = ["Model", "Threshold", "Nearly as good", f"{goal} here", "Cross-fitted", "At 0.5"]
     return Grid("How the threshold was chosen", headers, rows, caption, stacks=True)
@@ -132,9 +132,11 @@ def gains(report: Report) -> list[Grid]:
         rows = [
             [
                 Cell(percent(row["top"])),
-                Cell(_share(row["gain"]), tone="strong", heat=row["gain"] * 0.6),
-                Cell(f"{_share(row['low'])} to {_share(row['high'])}", tone="quiet"),
-                Cell(f"{row['lift']:.2f}×"),
+                Cell(_share(row["gain"]), tone="strong"),
+                Cell(
+                    f"{_share(row['low'])} to {_share(row['high'])}" if row["top"] < 1 else "", tone="quiet"
+                ),
+                Cell(f"{row['lift']:.2f}×", heat=1 - 1 / max(row["lift"], 1)),
                 Cell(_about(row["positives"])),
                 Cell(_about(row["cases"])),
                 Cell(cut(row["threshold"])),

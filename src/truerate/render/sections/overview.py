@@ -27,10 +27,10 @@ from truerate.results.wording import (
 
 _MOST_ROWS, _MOST_NOTES = 40, 20
 _FIELDS = {
-    **{"model": "Model", "g": "g", "tp": "TP", "fp": "FP", "quality": "Quality"},
-    **{"holdout_precision": "Held-out precision", "holdout_recall": "Held-out recall", "holds": "Holds up"},
-    **{"rows": "Rows", "metric": "Measure", "error": "Here", "rest": "Elsewhere"},
-}
+    "model": "Model", "g": "g", "tp": "TP", "fp": "FP", "quality": "Quality",
+    "holdout_precision": "Held-out precision", "holdout_recall": "Held-out recall", "holds": "Holds up",
+    "rows": "Rows", "metric": "Measure", "error": "Here", "rest": "Elsewhere",
+}  # fmt: skip
 _HEADLINES = {
     "binary": ("recall", "precision", "cost", "f1", "accuracy"),
     "multiclass": ("f1_macro", "auc_hand_till", "kappa", "balanced_accuracy"),
@@ -55,7 +55,7 @@ def title(report: Report) -> str:
         return f"Rules for {outcome}" if outcome else "Rules"
     one = len(models) == 1
     subject = counted(len(models), "model") if not one else "the model" if models == ["model"] else models[0]
-    if outcome:
+    if outcome not in (None, "actual", "target"):
         return f"How well {subject} predict{'s' * one} {outcome}"
     return f"How good {subject} {'is' if one else 'are'}"
 
@@ -163,14 +163,15 @@ def ranking(report: Report) -> Grid | None:
         )
     part = PARTS[every[0]["part"]]
     caption = (
-        f"{metric.title}{f' ({part})' * bool(part)}: {metric.meaning[0].lower()}{metric.meaning[1:]} "
-        f"{'Higher' if metric.direction > 0 else 'Lower'} is better. "
+        f"{metric.meaning} {'Higher' if metric.direction > 0 else 'Lower'} is better. "
         f"The true value lies within the bar, with {confidence} confidence."
     )
     axis = around(f"{confidence} interval", [x for row in rows for x in row[2].span or ()], metric.bounds)
     headers = ["Model", metric.title, axis.title, *(other.title for other in others)]
     footnotes = left_out(_MOST_ROWS, len(every), "the best", "model")
-    return Grid("", headers, rows, caption, footnotes, axis, stacks=True)
+    return Grid(
+        metric.title + f" ({part})" * bool(part), headers, rows, caption, footnotes, axis, stacks=True
+    )
 
 
 def comparisons(report: Report) -> list[Grid]:
