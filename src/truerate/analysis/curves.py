@@ -42,6 +42,17 @@ def upper_hull(points: Array) -> Array:
     return points
 
 
+def _hull_candidates(tp: Array, fp: Array) -> Array | slice:
+    """Seen from the chord, a hull point is higher than all before it or than all after it. Few points are."""
+    if len(tp) < 256:
+        return slice(None)
+    height = tp * (fp[-1] - fp[0]) - fp * (tp[-1] - tp[0])
+    peak = int(height.argmax())
+    rising, falling = height[: peak + 1], height[:peak:-1]
+    before, after = (np.flatnonzero(part == np.maximum.accumulate(part)) for part in (rising, falling))
+    return np.concatenate([before, len(tp) - 1 - after[::-1]])
+
+
 def _trace(targets: list[Array], edges: Array, with_hull: bool, _: int, tally: Tally) -> tuple[Array, ...]:
     tp, fp = tally.levels
 
@@ -58,7 +69,9 @@ def _trace(targets: list[Array], edges: Array, with_hull: bool, _: int, tally: T
 
     hull = np.empty((3, 0))
     if with_hull:
-        hull = upper_hull(np.array([tally.step_ties, tally.steps.tp, tally.steps.fp]))
+        steps = tally.steps
+        kept = _hull_candidates(steps.tp, steps.fp)
+        hull = upper_hull(np.array([tally.step_ties[kept], steps.tp[kept], steps.fp[kept]]))
         hull[0] = tally.tie_scores(hull[0].astype(np.intp))
 
     tenths = np.empty((2, 0))
@@ -71,7 +84,7 @@ def _trace(targets: list[Array], edges: Array, with_hull: bool, _: int, tally: T
     highest, lowest = tally.score([0, -1])
     reached = np.where(edges <= lowest, len(tp) - 1, 0)
     if (within := (edges > lowest) & (edges <= highest)).any():
-        scores = tally.tie_scores(np.arange(len(tp) - 1))
+        scores = tally.tie_scores(slice(None) if tally.falls is None else slice(-1))
         reached[within] = (-scores).searchsorted(-edges[within], side="right")
     ending = np.array([[lowest], [tp[-1]], [fp[-1]]])
     return points, hull, tenths, np.array([tp[reached] - tp[0], fp[reached] - fp[0]]), ending

@@ -21,7 +21,7 @@ from truerate.options import MetricOptions
 from truerate.summaries.batch import Array, Batch
 from truerate.summaries.local import LocalRanking
 from truerate.summaries.passes import Scored
-from truerate.summaries.sorting import labelled_tallies
+from truerate.summaries.sorting import few_labelled, labelled_tallies
 from truerate.summaries.sums import extent, four_counts
 from truerate.summaries.threads import CHUNK, chunks, map_chunks
 
@@ -47,16 +47,17 @@ def _is_float(values: Array) -> bool:
 def _of_ranking(metric: str, actual: Array, score: Array) -> float | None:
     if not _is_float(score) or (positive := as_bits(actual)) is None:
         return None
-    parts = chunks(len(score))
-    tallies = labelled_tallies(
-        [partial(Scored, score[part], positive[part]) for part in parts],
-        [part.stop - part.start for part in parts],
-    )
+    if len(score) <= CHUNK:
+        tallies = few_labelled(score, positive)
+    else:
+        parts = chunks(len(score))
+        pieces = [partial(Scored, score[part], positive[part]) for part in parts]
+        tallies = labelled_tallies(pieces, [part.stop - part.start for part in parts])
     if tallies is None:
         return None
     kernel = kernels.precision_sum if metric == "average_precision" else kernels.lost_pairs
     if len(tallies) == 1:
-        total, (positives, negatives) = kernel(tallies[0].steps), tallies[0].class_sums(tallies[0].mass)
+        total, (positives, negatives) = kernel(tallies[0].steps), tallies[0].totals
     else:
         ranking = LocalRanking([tallies])
         total, (positives, negatives) = (

@@ -35,7 +35,8 @@ def _decimals(value: float) -> int:
 
 def amount(value: float) -> str:
     """A count, which weights may make fractional."""
-    return number(value, 0 if math.isfinite(value) and value == round(value) else None)
+    whole = math.isfinite(value) and value == round(value)
+    return number(value, 0 if whole else 1 if abs(value) >= 1 else None)
 
 
 def cut(value: float | None) -> str:

@@ -162,9 +162,10 @@ def without_gaps(codes: Array) -> Array:
 class LocalRanking:
     def __init__(self, slices: list[list[Tally]]) -> None:
         self._slices = slices
-        self.totals = np.array([stack(tallies) for tallies in slices])
         self._jobs = [(index, tally) for index, tallies in enumerate(slices) for tally in tallies]
         self._rows = sum(len(tally.rows) for _, tally in self._jobs)
+        thread_map(lambda job: job[1].totals, self._jobs, self._rows)
+        self.totals = np.array([stack(tallies) for tallies in slices])
 
     def map(self, visit: Callable[[int, Tally], T]) -> list[list[T]]:
         keeps_views = self._rows <= _CACHED_ROWS

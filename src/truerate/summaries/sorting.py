@@ -7,7 +7,7 @@ with a score goes into the spare bits of its key: the label alone, or the row nu
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -44,37 +44,21 @@ def labelled_tallies(
     frees the lowest bit, and the result is still a float that sorts in the order of the scores.
     """
     rows = sum(lengths)
-    if not rows:
-        return []
-    surveyed = thread_map(lambda piece: _survey(piece().score), pieces, rows)
-    largest, width = max(each[0] for each in surveyed), max(each[1] for each in surveyed)
-    # A library that sets the processor to flush tiny floats to zero would wipe the label of a score of 0.
-    if not all(each[0] < 1e30 for each in surveyed) or not math.ulp(0.0) > 0:
-        return None
-    scale = 1.0 if largest <= 1 else math.ldexp(1.0, -math.frexp(largest)[1])
-    keys, has_infinite = np.empty(rows, _FLOATS[width]), any(each[2] for each in surveyed)
+    if len(pieces) == 1 and rows <= threads.CHUNK:
+        return few_labelled(*pieces[0]()[:2])
+    surveyed = np.array(thread_map(lambda piece: _survey(piece().score), pieces, rows))
+    largest, width = surveyed.max(axis=0)
+    keys = np.empty(rows, _FLOATS[int(width)])
+    scale = _scale(float(largest))
 
-    def fill(job: tuple[Callable[[], Scored], int]) -> None:
+    def fill(job: tuple[Callable[[], Scored], int]) -> bool:
         score, positive, _ = job[0]()
-        part = keys[job[1] : job[1] + len(score)]
-        if scale != 1.0:
-            with np.errstate(under="raise"):
-                score = np.multiply(score, scale, out=part, dtype=part.dtype)
-        # Subtracting from 0 puts the highest score first, and makes -0.0 and 0.0 one key.
-        np.subtract(0.0, score, out=part)
-        if has_infinite:
-            part.clip(-_INFINITE, _INFINITE, out=part)
-        bits = part.view(_BITS[width])
-        bits += bits & _MAGNITUDE[width]
-        bits += positive
+        return _fill_keys(keys[job[1] : job[1] + len(score)], score, positive, scale)
 
-    starts = [0, *np.cumsum(lengths[:-1]).tolist()] if len(pieces) > 1 else [0]
-    try:
-        thread_map(fill, list(zip(pieces, starts, strict=True)), rows)
-    except FloatingPointError:
+    if not all(thread_map(fill, list(zip(pieces, accumulate(lengths, initial=0), strict=False)), rows)):
         return None
     sort_in_place(keys)
-    bits = keys.view(_BITS[width])
+    bits = keys.view(_BITS[keys.itemsize])
 
     def end_of_tie(position: int) -> int:
         both = np.array([bits[position] & ~1, bits[position] | 1], bits.dtype).view(keys.dtype)
@@ -83,12 +67,47 @@ def labelled_tallies(
     return thread_map(lambda run: _labelled_tally(bits[run], scale), _runs(rows, end_of_tie, size), rows)
 
 
-def _survey(score: Array) -> tuple[float, int, bool]:
-    """The greatest finite magnitude, the bytes of a score, and whether any is infinite."""
+def few_labelled(score: Array, positive: Array) -> list[Tally] | None:
+    """The same for rows that fit one chunk, where the overhead is everything."""
+    if not len(score):
+        return []
+    keys = np.abs(score)
+    scale = _scale(float(np.maximum.reduce(keys)))
+    if not _fill_keys(keys, score, positive, scale):
+        return None
+    keys.sort()
+    return [_labelled_tally(keys.view(_BITS[keys.itemsize]), scale)]
+
+
+def _survey(score: Array) -> tuple[float, int]:
     low, high = extent(score)
-    if has_infinite := max(-low, high) == math.inf:
-        low, high = extent(score[np.isfinite(score)])
-    return max(-low, high), score.itemsize, has_infinite
+    return max(-low, high), score.itemsize
+
+
+def _scale(largest: float) -> float:
+    """The power of two that brings scores to at most 1, or 0 if there is none."""
+    # A library that sets the processor to flush tiny floats to zero would wipe the label of a score of 0.
+    if not largest < 1e30 or not math.ulp(0.0) > 0:
+        return 0.0
+    return 1.0 if largest <= 1 else math.ldexp(1.0, -math.frexp(largest)[1])
+
+
+def _fill_keys(keys: Array, score: Array, positive: Array, scale: float) -> bool:
+    """False if scaling would lose a tiny score's last digits."""
+    if not scale:
+        return False
+    if scale != 1.0:
+        try:
+            with np.errstate(under="raise"):
+                score = np.multiply(score, scale, out=keys, dtype=keys.dtype)
+        except FloatingPointError:
+            return False
+    # Subtracting from 0 puts the highest score first, and makes -0.0 and 0.0 one key.
+    np.subtract(0.0, score, out=keys)
+    bits = keys.view(_BITS[keys.itemsize])
+    bits += bits & _MAGNITUDE[keys.itemsize]
+    bits += positive
+    return True
 
 
 def _runs(rows: int, end_of_tie: Callable[[int], int], size: int) -> list[slice]:

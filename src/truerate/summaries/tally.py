@@ -77,15 +77,26 @@ class Tally:
         return np.concatenate([[True], self.falls, [True]]).nonzero()[0]
 
     @lazy
+    def totals(self) -> tuple[float, float]:
+        """The weight of the positives and of the negatives."""
+        return self.class_sums(self.rows.mass())
+
+    @lazy
+    def _positive_rows(self) -> Array:
+        """How many rows above each border are positive."""
+        return self._at_borders(running(self.rows.actual, np.int32))
+
+    @lazy
     def levels(self) -> tuple[Array, Array]:
         """TP and FP above each border."""
-        positive, mass = self.rows.actual, self.mass
-        if mass is None:
-            tp = self._at_borders(running(positive, np.int32))
-            return tp + self.tp_above, (self.borders - tp) + self.fp_above
-        of_positives = mass * positive
-        tp, fp = self._at_borders(running(of_positives)), self._at_borders(running(mass - of_positives))
-        return tp + self.tp_above, fp + self.fp_above
+        if self.mass is None:
+            return self._positive_rows + self.tp_above, (self.borders - self._positive_rows) + self.fp_above
+        # As the two parts of a complex number, both classes' weights are added up in one sweep.
+        both = np.empty(len(self.mass) + 1, complex)
+        both[0] = 0
+        np.subtract(self.mass, np.multiply(self.mass, self.rows.actual, out=both.real[1:]), out=both.imag[1:])
+        both = self._at_borders(np.add.accumulate(both, out=both))
+        return both.real + self.tp_above, both.imag + self.fp_above
 
     def _at_borders(self, per_position: Array) -> Array:
         return per_position if self.falls is None else per_position.take(self.borders)
@@ -93,29 +104,35 @@ class Tally:
     @lazy
     def step_ties(self) -> Array:
         """Which ties are steps."""
-        positive = self.rows.actual
-        if self.falls is not None:
-            counts = self.levels[0] if self.mass is None else self._at_borders(running(positive, np.int32))
-            positive = counts[1:] != counts[:-1]
-        return positive.nonzero()[0]
+        if self.falls is None:
+            return self.rows.actual.nonzero()[0]
+        return (self._positive_rows[1:] != self._positive_rows[:-1]).nonzero()[0]
 
     @lazy
     def steps(self) -> Steps:
         ties = self.step_ties
-        if self.falls is None and self.mass is None:
-            tp = np.arange(1.0, len(ties) + 1)
+        if self.mass is not None:
+            tp_levels, fp_levels = self.levels
+            tp, fp = tp_levels[1:].take(ties), fp_levels[1:].take(ties)
+            return Steps(
+                tp, fp, fp if self.falls is None else fp_levels.take(ties), tp - tp_levels.take(ties)
+            )
+        if self.falls is None:
+            tp = np.arange(self.tp_above + 1, self.tp_above + len(ties) + 1)
             fp = ties - tp
-            fp += self.fp_above + 1
-            tp += self.tp_above
+            fp += self.tp_above + self.fp_above + 1
             return Steps(tp, fp, fp, None)
-        tp_levels, fp_levels = self.levels
-        tp, fp = tp_levels[1:].take(ties), fp_levels[1:].take(ties)
-        return Steps(tp, fp, fp if self.falls is None else fp_levels.take(ties), tp - tp_levels.take(ties))
+        # Nothing is gained between two steps, so one step's TP is where the next one's starts.
+        through = np.zeros(len(ties) + 1)
+        through[1:] = self._positive_rows[1:].take(ties)
+        negatives = self.fp_above - through
+        fp, fp_before = negatives[1:] + self.borders[1:].take(ties), negatives[:-1] + self.borders.take(ties)
+        return Steps(through[1:] + self.tp_above, fp, fp_before, through[1:] - through[:-1])
 
     @lazy
     def fp_through(self) -> float:
         if self.mass is None:
-            return self.fp_above + self.class_sums(None)[1]
+            return self.fp_above + self.totals[1]
         return float(self.levels[1][-1])
 
     def tie_scores(self, ties: Any) -> Array:
@@ -181,6 +198,6 @@ def stack(tallies: list[Tally], tp: float = 0.0, fp: float = 0.0, index: int = 0
     """Tell consecutive tallies what lies above them, and return the weights through the last."""
     for position, tally in enumerate(tallies, index):
         tally.index, tally.tp_above, tally.fp_above = position, tp, fp
-        positives, negatives = tally.class_sums(tally.rows.mass())
+        positives, negatives = tally.totals
         tp, fp = tp + positives, fp + negatives
     return tp, fp
