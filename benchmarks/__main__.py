@@ -7,20 +7,9 @@ import argparse
 import sys
 from importlib import import_module
 
-from benchmarks.harness import Case, Figure, best_time
+from benchmarks.harness import Case, Figure, best_time, duration
 
 MODULES = ("binary", "tasks", "verdicts", "crossval", "page", "rules", "reading", "large")
-
-
-def duration(seconds: float) -> str:
-    value, unit = (
-        (seconds, "s")
-        if seconds >= 1
-        else (seconds * 1e3, "ms")
-        if seconds >= 1e-3
-        else (seconds * 1e6, "µs")
-    )
-    return f"{value:.3g} {unit}" if value < 999 else f"{value:.0f} {unit}"
 
 
 def raced(case: Case) -> Figure:

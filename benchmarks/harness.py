@@ -42,10 +42,23 @@ class Timed(NamedTuple):
     seconds: float
 
 
-def best_time(work: Callable[[], object], budget: float = 2.0) -> float:
-    """The best of at least three runs and as many as fit the budget; one run of anything over ten seconds."""
+def duration(seconds: float) -> str:
+    value, unit = (
+        (seconds, "s")
+        if seconds >= 1
+        else (seconds * 1e3, "ms")
+        if seconds >= 1e-3
+        else (seconds * 1e6, "µs")
+    )
+    return f"{value:.3g} {unit}" if value < 999 else f"{value:.0f} {unit}"
+
+
+def best_time(work: Callable[[], object], budget: float = 2.0, runs: int = 3) -> float:
+    """The best of at least `runs` runs and as many as fit the budget; one run of anything over ten seconds."""
     times: list[float] = []
-    while not times or (min(times) < 10 and (len(times) < 3 or sum(times) < min(budget, 300 * min(times)))):
+    while not times or (
+        min(times) < 10 and (len(times) < runs or sum(times) < min(budget, 1000 * min(times)))
+    ):
         start = time.perf_counter()
         result = work()
         times.append(result.seconds if isinstance(result, Timed) else time.perf_counter() - start)
