@@ -85,6 +85,21 @@ def test_the_pages_roc_keeps_its_shape_down_to_the_low_false_positive_corner():
     assert np.all((low - 0.01 <= np.interp(rates, x, 1 - y)) & (np.interp(rates, x, 1 - y) <= high + 0.01))
 
 
+def test_a_rare_outcome_gets_a_logarithmic_axis_on_which_no_case_is_lost(view):
+    random = np.random.default_rng(3)
+    actual = random.random(20_000) < 0.005
+    score = 1 / (1 + np.exp(7 - 3 * actual - 1.5 * random.normal(size=len(actual))))
+    report = tr.evaluate(actual=actual, score=score, threshold=0.01)
+    assert drawn(report, "cost").get_xscale() == "log"
+    chart = charts_of(report, "distribution")[0]
+    for series, scores in zip(chart.series, (score[actual], score[~actual]), strict=False):
+        edges, heights = series.x[::2], abs(series.y[1:-1:2] - series.y[0])
+        true = np.histogram(scores.clip(edges[0]), edges)[0]
+        assert heights / heights.sum() == pytest.approx(true / true.sum(), abs=0.01)
+    across = view(report).get_attribute("[data-chart=distribution] .mark", "cx")
+    assert float(across[:-1]) == pytest.approx(100 * chart.x.position(0.01))
+
+
 def test_names_are_never_mathtext_or_dropped(reports, awkward):
     names = [r"$\nonsense$", "_hidden", *awkward[:4]]
     report = tr.evaluate(actual=[0, 1, 0, 1], score={name: [0.1, 0.7, 0.6, 0.4] for name in names})

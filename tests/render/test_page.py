@@ -56,7 +56,7 @@ def test_three_models_stay_under_400_kb_with_many_weighted_rows_and_segments():
         cost_fn=5, cost_fp=1, revenue=10, unit_cost=3,
     )  # fmt: skip
     assert len(page_bytes(report)) < 400_000
-    assert "Shown: 25 of 300 segments" in words(report)
+    assert "Shown: 10 of 300 segments" in words(report)
     assert "Shown: 10 of 12 folds" in words(report)
 
 

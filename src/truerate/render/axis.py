@@ -17,11 +17,15 @@ class Axis(NamedTuple):
     low: float = 0.0
     high: float = 1.0
     percent: bool = False
+    # Below its low end, everything stands at that end.
+    logarithmic: bool = False
     # Categories, which stand at 0, 1, 2 and so on.
     names: tuple[str, ...] = ()
 
     def position(self, value: Any) -> Any:
         """From 0 at the low end to 1 at the high end."""
+        if self.logarithmic:
+            return np.log(np.maximum(value, self.low) / self.low) / math.log(self.high / self.low)
         return (value / 2 - self.low / 2) / (self.high / 2 - self.low / 2)
 
     def ticks(self) -> list[tuple[float, str]]:
@@ -29,6 +33,11 @@ class Axis(NamedTuple):
             stride = math.ceil(len(self.names) / _MOST_NAMED_TICKS)
             return [
                 (place, self.names[place]) for place in range(0, len(self.names), stride) if self.names[place]
+            ]
+        if self.logarithmic:
+            powers = range(round(math.log10(self.high)), round(math.log10(self.low)) - 1, -1)
+            return [
+                (10.0**power, f"{10.0**power:.{-power}f}") for power in powers[:: math.ceil(len(powers) / 5)]
             ]
         step = _round_step(self.low, self.high)
         places = range(math.ceil(self.low / step - 1e-6), math.floor(self.high / step + 1e-6) + 1)

@@ -8,8 +8,9 @@ from truerate.results.report import Report
 def notebook_view(report: Report) -> str:
     return render(
         "notebook.html",
-        report=report,
         facts=overview.facts(report),
+        sentences=overview.sentences(report),
+        small_print=overview.small_print(report),
         notes=overview.notes(report),
         # With several models, the ranking holds these.
         headlines=overview.headlines(report) if len(report.models) == 1 else [],

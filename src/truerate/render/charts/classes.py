@@ -61,7 +61,10 @@ def confusion(report: Report, models: list[str]) -> list[Chart]:
                 for (y, x), count in np.ndenumerate(matrix.counts)
             ]
             axes = categories("Predicted", matrix.classes), categories("Actual", matrix.classes[::-1])
-            title, colour = f"Confusion matrix of {model}", colour_of(report, model) or 0
+            title, colour = (
+                "Confusion matrix" + f": {model}" * (len(report.models) > 1),
+                colour_of(report, model) or 0,
+            )
             charts.append(Chart("confusion", title, "", *axes, patches=patches, patch_colour=colour))
     return charts
 

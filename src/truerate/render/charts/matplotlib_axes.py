@@ -45,6 +45,9 @@ def draw(chart: Chart, ax: Axes | None) -> Axes:
     lines = [_draw_series(series, ax) for series in chart.series]
     for colour, x, y in chart.marks:
         ax.scatter([x], [y], 45, _colour(colour), edgecolors="white", zorder=3)
+    if chart.x.logarithmic:
+        ax.set_xscale("log")
+        ax.minorticks_off()
     for axis, drawn in ((chart.x, ax.xaxis), (chart.y, ax.yaxis)):
         ticks = list(enumerate(axis.names)) if chart.patches and axis.names else axis.ticks()
         drawn.set_ticks([value for value, _ in ticks], [printable(text) for _, text in ticks], **as_typed)
@@ -57,8 +60,10 @@ def draw(chart: Chart, ax: Axes | None) -> Axes:
     if not chart.patches:
         ax.grid(color=_GREY, alpha=0.2, linewidth=0.6)
     if named := [(line, series) for line, series in zip(lines, chart.series, strict=True) if series.name]:
+        # Lanes leave no empty corner.
+        beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if chart.y.names else {}
         # Set afterwards, because a legend drops a name that begins with an underscore.
-        legend = ax.legend([line for line, _ in named], ["name"] * len(named), frameon=False)
+        legend = ax.legend([line for line, _ in named], ["name"] * len(named), frameon=False, **beside)
         for text, (_, series) in zip(legend.get_texts(), named, strict=True):
             text.set(text=printable(series.name) + f" ({series.figure})" * bool(series.figure), **as_typed)
     return ax

@@ -10,12 +10,14 @@ from truerate.render.lookup import column, rows_of
 from truerate.render.sweep import Sweep, sweeps
 from truerate.results.report import Report
 from truerate.results.wording import number
+from truerate.summaries.batch import Array
 
 RECALL, PRECISION, FPR, COST = (METRICS[name].tree for name in ("recall", "precision", "fpr", "cost"))
 _CASES = METRICS["n"].formula
 _TOP = parse(f"(tp+fp)/{_CASES}")
 _LIFT = ("/", RECALL, _TOP)
 _PROFIT = parse(f"population*(revenue*tp-unit_cost*(tp+fp))/{_CASES}-fixed_cost")
+_LOG_BINS = 30
 
 ROC_AXES = (
     Axis("Negatives flagged (false positive rate)", percent=True),
@@ -47,6 +49,18 @@ def _figure(report: Report, sweep: Sweep, metric: str, name: str) -> str:
     return f"{name} {number(report.get(metric, sweep.model).value)}"
 
 
+def _probability_axis(title: str, swept: list[Sweep]) -> Axis:
+    """Logarithmic where the outcome is rare, or else nearly all scores would lie on the left edge."""
+    tenth, last = (
+        [sweep.points["threshold"][sweep.values(_TOP).searchsorted(top)] for sweep in swept]
+        for top in (0.1, 0.99)
+    )
+    if max(tenth) > 0.1:
+        return Axis(title)
+    low = 10.0 ** np.floor(np.log10(np.clip(min(last), 1e-8, 1e-3)))
+    return Axis(f"{title} (logarithmic)", float(low), 1.0, logarithmic=True)
+
+
 def roc(report: Report, models: list[str]) -> list[Chart]:
     if not (swept := _of_both_classes(report, models)):
         return []
@@ -54,7 +68,7 @@ def roc(report: Report, models: list[str]) -> list[Chart]:
         Series(s.model, s.values(FPR), s.values(RECALL), s.colour, figure=_figure(report, s, "auc", "AUC"))
         for s in swept
     ]
-    caption = "The nearer the top left corner, the more positives are found for fewer false alarms."
+    caption = "Towards the top left, more is found for fewer false alarms."
     chart = Chart("roc", "ROC curve", caption, *ROC_AXES, [*series, guide("random", [0, 1], [0, 1])])
     return _marked(chart, swept, FPR, RECALL)
 
@@ -74,7 +88,7 @@ def precision_recall(report: Report, models: list[str]) -> list[Chart]:
     chart = Chart(
         "precision_recall",
         "Precision and recall",
-        "How many alarms are right as more of the positives are found. Higher is better.",
+        "How many alarms are right as more is found. Higher is better.",
         ROC_AXES[1],
         Axis("Alarms that are right (precision)", percent=True),
         [*series, guide("random", [0, 1], [_prevalence(swept[0])] * 2)],
@@ -88,7 +102,7 @@ def gain(report: Report, models: list[str]) -> list[Chart]:
     series = [Series(s.model, s.values(_TOP), s.values(RECALL), s.colour) for s in swept]
     series.append(guide("random", [0, 1], [0, 1]))
     series.append(guide("perfect", [0, _prevalence(swept[0]), 1], [0, 1, 1], dotted=True))
-    caption = "The share of all positives that you reach by acting on the top of the list."
+    caption = "The positives that you reach by acting on the top of the list."
     return _marked(Chart("gain", "Gain", caption, _TOP_AXIS, ROC_AXES[1], series), swept, _TOP, RECALL)
 
 
@@ -106,7 +120,7 @@ def lift(report: Report, models: list[str]) -> list[Chart]:
     chart = Chart(
         "lift",
         "Lift",
-        "How many times more positives the top of the list holds than a random pick.",
+        "How many times the top of the list beats a random pick.",
         _TOP_AXIS,
         around("Times better than random", [0, *(each.y.max() for each in series)], FROM_ZERO),
         [*series, guide("random", [0, 1], [1, 1])],
@@ -133,8 +147,8 @@ def cost(report: Report, models: list[str]) -> list[Chart]:
     chart = Chart(
         "cost",
         "Cost",
-        "The mean cost of misses and false alarms at each cut. The lowest point is the best.",
-        Axis("Threshold") if by_threshold else _TOP_AXIS,
+        "What misses and false alarms cost at each cut. Lower is better.",
+        _probability_axis("Threshold", swept) if by_threshold else _TOP_AXIS,
         around("Cost per case", [0, reach], FROM_ZERO),
         [*series, guide("no model", [0, 1], [extremes.min()] * 2)],
     )
@@ -168,13 +182,25 @@ def distribution(report: Report, models: list[str]) -> list[Chart]:
     return [_distribution(report, group) for group in groups]
 
 
+def _histograms(report: Report, sweep: Sweep, axis: Axis) -> tuple[Array, Array, Array]:
+    """The bins' edges, and the positives and negatives in each."""
+    if not axis.logarithmic:
+        rows = rows_of(report, "distribution", sweep.model)
+        edges = np.append(column(rows, "low"), rows[-1]["high"])
+        return edges, column(rows, "positives"), column(rows, "negatives")
+    # The table's bins are equally wide. The curve's points are exact, and close enough to read these from.
+    edges = np.geomspace(axis.low, axis.high, _LOG_BINS + 1)
+    last = (-sweep.points["threshold"]).searchsorted(-edges[1:-1], side="right") - 1
+    reached = np.concatenate([[-1], last, [0]])
+    return edges, -np.diff(sweep.points["tp"][reached]), -np.diff(sweep.points["fp"][reached])
+
+
 def _distribution(report: Report, swept: list[Sweep]) -> Chart:
     """A lane for each model, because histograms on top of one another cannot be read."""
     series, marks = [], []
+    axis = _probability_axis("Score", swept) if swept[0].is_probability else Axis("Score")
     for lane, sweep in enumerate(reversed(swept)):
-        rows = rows_of(report, "distribution", sweep.model)
-        edges = np.append(column(rows, "low"), rows[-1]["high"])
-        above, below = (column(rows, "positives"), column(rows, "negatives"))
+        edges, above, below = _histograms(report, sweep, axis)
         above, below = above / (above.sum() or 1), below / (below.sum() or 1)
         scale = 0.9 / (above.max() + below.max())
         floor = lane - 0.45 + scale * below.max()
@@ -187,8 +213,8 @@ def _distribution(report: Report, swept: list[Sweep]) -> Chart:
     return Chart(
         "distribution",
         "Score distributions",
-        "The positives' scores above each line, and the negatives' below. Less overlap is better.",
-        Axis("Score", float(edges[0]), float(edges[-1])),
+        "Positives above each line, negatives below. Less overlap is better.",
+        axis._replace(low=float(edges[0]), high=float(edges[-1])),
         categories("Share of each class", [""] * len(swept)),
         series[::-1],
         marks[::-1],

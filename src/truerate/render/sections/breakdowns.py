@@ -20,6 +20,7 @@ from truerate.results.report import Record, Report
 from truerate.results.wording import amount, joined, level, number, p_value, shown, with_ends
 
 _MOST_CLASSES, _MOST_FOLDS, _MOST_SEGMENTS, _MOST_MODELS, _MOST_FOOTNOTES = 25, 10, 25, 40, 6
+_FEWEST_SEGMENTS = 10
 _CLASS_METRICS = ("recall", "precision", "f1", "specificity", "auc")
 _FOLD_PARTS = {"training": "Training", "all": "Validation", "fold_mean": "Mean", "fold_sd": "SD"}
 
@@ -49,6 +50,7 @@ def confusions(report: Report, *, with_scores: bool = False) -> list[Grid]:
         ]
         total = len(report.settings["classes"])
         footnotes = left_out(total - matrix.merged, total, "those with the most errors", "class", "classes")
+        footnotes += ["The last cell also holds mistakes among the other classes."] * bool(matrix.merged)
         headers = ["Actual ↓ Predicted →", *matrix.classes]
         grids.append(
             Grid(_titled(report, model), headers, rows, footnotes=footnotes, folded=bool(grids) and total > 5)
@@ -148,9 +150,7 @@ def segments(report: Report) -> list[Grid]:
     for model, every in by_model.items():
         rows = [_segment(report, metric, row) for row in kept[model]]
         worse = sum(row["flag"] == "worse" for row in every)
-        which = (
-            f"those that differ most surely; {worse:,} in all {'is' if worse == 1 else 'are'} clearly weaker"
-        )
+        which = f"those with the strongest evidence of a difference ({worse:,} found weaker)"
         headers = ["Segment", metric.title, axis.title, "Rows", "The rest", "p-value", "Reading"]
         footnotes = left_out(len(rows), len(every), which, "segment")
         grids.append(
@@ -168,7 +168,8 @@ def _telling(rows: list[Record]) -> list[Record]:
         chance = figure(row["p_value"])
         return row["flag"] != "worse", 2.0 if math.isnan(chance) else chance
 
-    return sorted(rows, key=urgency)[:_MOST_SEGMENTS]
+    flagged = sum(bool(row["flag"]) for row in rows)
+    return sorted(rows, key=urgency)[: min(max(flagged, _FEWEST_SEGMENTS), _MOST_SEGMENTS)]
 
 
 def _segment(report: Report, metric: Metric, row: Record) -> list[Cell]:

@@ -54,7 +54,9 @@ def slider(report: Report, charts: list[Chart]) -> Slider | None:
         "parameters": first.parameters,
         "models": [_shipped(sweep) for sweep in swept],
         "charts": [
-            {"trees": c.trees, "x": [c.x.low, c.x.high], "y": [c.y.low, c.y.high]} for c in charts if c.trees
+            {"trees": c.trees, "x": [c.x.low, c.x.high, c.x.logarithmic], "y": [c.y.low, c.y.high]}
+            for c in charts
+            if c.trees
         ],
     }
     return Slider(

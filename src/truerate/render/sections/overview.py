@@ -9,12 +9,11 @@ from truerate.measures.table import METRICS, Metric
 from truerate.render.axis import around
 from truerate.render.grid import Cell, Grid, Span, estimate_cell
 from truerate.render.lookup import colour_of, figure, left_out, no_model, ranked_models
-from truerate.render.records import columns_of
+from truerate.render.sections.rules import rule_grids, weak_spot_grids
 from truerate.results import wording
 from truerate.results.estimates import Estimate, Key
 from truerate.results.report import Record, Report
 from truerate.results.wording import (
-    amount,
     counted,
     in_prose,
     joined,
@@ -26,18 +25,17 @@ from truerate.results.wording import (
 )
 
 _MOST_ROWS, _MOST_NOTES = 40, 20
-_FIELDS = {
-    "model": "Model", "g": "g", "tp": "TP", "fp": "FP", "quality": "Quality",
-    "holdout_precision": "Held-out precision", "holdout_recall": "Held-out recall", "holds": "Holds up",
-    "rows": "Rows", "metric": "Measure", "error": "Here", "rest": "Elsewhere",
-}  # fmt: skip
 _HEADLINES = {
     "binary": ("recall", "precision", "cost", "f1", "accuracy"),
     "multiclass": ("f1_macro", "auc_hand_till", "kappa", "balanced_accuracy"),
     "regression": ("mae", "r2", "bias", "rmse"),
     "clustering": ("case_likelihood", "log_likelihood", "silhouette"),
 }
-PARTS = {"all": "", "cross_fitted": "cross-fitted", "fold_mean": "mean of the folds"}
+_PARTS = {"all": "", "cross_fitted": "cross-fitted", "fold_mean": "mean of the folds"}
+_PARTS_EXPLAINED = {
+    "cross_fitted": "Cross-fitted, on rows that did not choose the threshold",
+    "fold_mean": "Averaged over the folds",
+}
 _OUTCOMES = {"pass": "good", "fail": "bad", "inconclusive": "unsure"}
 
 
@@ -57,7 +55,7 @@ def title(report: Report) -> str:
     subject = counted(len(models), "model") if not one else "the model" if models == ["model"] else models[0]
     if outcome not in (None, "actual", "target"):
         return f"How well {subject} predict{'s' * one} {outcome}"
-    return f"How good {subject} {'is' if one else 'are'}"
+    return f"How good {subject} is" if one else f"{subject} compared"
 
 
 def facts(report: Report) -> list[str]:
@@ -85,30 +83,7 @@ def notes(report: Report) -> list[str]:
 def conclusions(report: Report) -> list[Grid]:
     """The tables that a short view has room for."""
     grids = [requirements(report), ranking(report), *comparisons(report)]
-    grids += [_listed("Rules", "rule", report.rules), _listed("Weak spots", "weak spot", report.weak_spots)]
-    return [grid for grid in grids if grid]
-
-
-def _listed(heading: str, noun: str, records: list[Record]) -> Grid | None:
-    """Each record's text, with those of its fields that a reader needs."""
-    if not records:
-        return None
-    columns = columns_of(records[:_MOST_ROWS])
-    fields = {
-        name: header for name, header in _FIELDS.items() if any(x is not None for x in columns.get(name, ()))
-    }
-    rows = [
-        [Cell(_plain(value)) for value in row]
-        for row in zip(*(columns[name] for name in ("text", *fields)), strict=True)
-    ]
-    footnotes = left_out(_MOST_ROWS, len(records), "the first", noun)
-    return Grid(heading, [noun.capitalize(), *fields.values()], rows, footnotes=footnotes, stacks=True)
-
-
-def _plain(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return amount(value) if isinstance(value, int | float) else "–" if value is None else str(value)
+    return [grid for grid in grids if grid] + rule_grids(report) + weak_spot_grids(report)
 
 
 def headline_metrics(report: Report, model: str) -> list[Metric]:
@@ -125,10 +100,20 @@ def headlines(report: Report) -> list[Headline]:
             guess = no_model(report, metric.id)
             # No model has perfect recall or none, which tells nobody anything.
             telling = math.isfinite(guess) and metric.id not in ("recall", "precision", "f1", "bias")
-            found.append(
-                Headline(metric, estimate_cell(metric, estimate), PARTS[part], number(guess) * telling)
-            )
+            found.append(Headline(metric, estimate_cell(metric, estimate), part, number(guess) * telling))
     return found
+
+
+def small_print(report: Report) -> str:
+    """Whose the headline figures are, and how they were taken."""
+    if not (figures := headlines(report)):
+        return ""
+    whose = f"Figures for {ranked_models(report)[0]}" if len(report.models) > 1 else "Figures"
+    said = [f"{whose}, each above its {level(report.settings['confidence'])} interval."]
+    for part, words in _PARTS_EXPLAINED.items():
+        if names := [in_prose(each.metric) for each in figures if each.part == part]:
+            said.append(f"{words}: {joined(names, 4)}.")
+    return " ".join(said)
 
 
 def _span(row: Record, value: str, reference: float) -> Span:
@@ -161,7 +146,7 @@ def ranking(report: Report) -> Grid | None:
                 *(Cell("–" if math.isnan(each) else number(each), tone="quiet") for each in guesses),
             ]
         )
-    part = PARTS[every[0]["part"]]
+    part = _PARTS[every[0]["part"]]
     caption = (
         f"{metric.meaning} {'Higher' if metric.direction > 0 else 'Lower'} is better. "
         f"The true value lies within the bar, with {confidence} confidence."

@@ -20,7 +20,8 @@
     return { ...parameters, tp, fp, fn, tn, threshold: model.threshold[at] };
   }
 
-  const share = ([low, high], value) => (value - low) / (high - low);
+  const share = ([low, high, logarithmic], value) =>
+    logarithmic ? Math.log(Math.max(value, low) / low) / Math.log(high / low) : (value - low) / (high - low);
   const clamped = (position) => Math.min(Math.max(position, 0), 1);
 
   function moveMarks(model) {
@@ -94,7 +95,7 @@
     const height = (cost) => side * (1 - share(costChart.y, cost));
     for (const model of models) {
       const heights = valuesOf(model, trees[1]).map(height);
-      const across = valuesOf(model, trees[0]).map((value) => side * clamped(value));
+      const across = valuesOf(model, trees[0]).map((value) => side * clamped(share(costChart.x, value)));
       // Between two thresholds the counts stay as they are at the higher one.
       const stepped = trees[0] === "threshold";
       const path = across.map((x, at) => (at && stepped ? `H${x}V${heights[at]}` : `${at ? "L" : "M"}${x} ${heights[at]}`));
