@@ -103,10 +103,7 @@ def _sorted(values: Array) -> tuple[Array, Array]:
     return order, values.take(order)
 
 
-def category_bins(
-    series: pl.Series, rows: Array, exact: Exact | None, options: ReadOptions, fewest_rows: int
-) -> Bins:
-    """A category with under `fewest_rows` is never named."""
+def category_bins(series: pl.Series, rows: Array, exact: Exact | None, options: ReadOptions) -> Bins:
     values = categories(series)
     counts = Counter(dict(zip(values.values, values.counts(), strict=True)))
     labels = Labels([+counts])
@@ -123,7 +120,7 @@ def category_bins(
     kept = np.argsort(-sizes, kind="stable")[: cuts.MOST_CUTS]
     if exact and len(distinct) > cuts.MOST_CUTS:
         kept = np.union1d(kept, _best_categories(sizes, sizes_of(raw[exact.positive]), exact))
-    kept = np.sort(kept[sizes[kept] >= fewest_rows])
+    kept = np.sort(kept[sizes[kept] > 0])
     count = len(kept) + bool(sizes[kept].sum() < sizes.sum())
     bin_of = np.full(len(distinct) + 1, len(kept), np.uint16)
     bin_of[kept], bin_of[-1] = np.arange(len(kept)), count

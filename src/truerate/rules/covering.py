@@ -30,6 +30,10 @@ class Found(NamedTuple):
     fp: int
     # The positives that no earlier rule for this g covers.
     new_tp: int
+    rule: Rule
+
+    def merit(self, g: float) -> tuple[float, int]:
+        return self.tp / (self.fp + g), -len(self.conditions)
 
 
 def find(
@@ -45,8 +49,23 @@ def find(
     grid = Grid(frame, rows, options, categorical=categorical, exact=Exact(positive, options.g, least_rows))
     search, positives = Search(grid, options.max_conditions, options.beam), packed(positive)
     tp, fp = Sums(grid, positives), Sums(grid, ~positives)
-    found = [rule for g in options.g for rule in _Covering(tp, fp, g, least_rows).rules(search, options.top)]
+
+    def rules(g: float, start: Rule | None = None) -> list[Found]:
+        return list(_Covering(tp, fp, g, least_rows).rules(search, options.top, start))
+
+    by_g = {g: rules(g) for g in options.g}
+    # A search for a later rule, or for another g, may come upon a better first rule.
+    while better := _outdone(by_g):
+        g, rival = better
+        by_g[g] = rules(g, rival.rule._replace(quality=rival.merit(g)[0]))
+    found = [rule for of_g in by_g.values() for rule in of_g]
     return found, [note for column in grid.columns for note in column.notes]
+
+
+def _outdone(by_g: dict[float, list[Found]]) -> tuple[float, Found] | None:
+    """A g, and a rule that beats its first."""
+    rivals = ((g, rival) for g in by_g for of_other in by_g.values() for rival in of_other)
+    return next(((g, rival) for g, rival in rivals if rival.merit(g) > by_g[g][0].merit(g)), None)
 
 
 class _Covering:
@@ -60,16 +79,20 @@ class _Covering:
         # The positives that earlier rules cover, and the weight that they have lost by it.
         self.covered: tuple[Sums, Sums] | None = None
 
-    def rules(self, search: Search, top: int) -> Iterator[Found]:
+    def rules(self, search: Search, top: int, start: Rule | None) -> Iterator[Found]:
         times = np.zeros(self.grid.rows)
         later = replace(search, beam=max(search.beam // _LATER_BEAM, min(search.beam, _NARROWEST)))
         for _ in range(top):
-            if not self.uncovered or (rule := (later if self.covered else search).best(self)) is None:
+            if self.covered:
+                rule = later.best(self) if self.uncovered else None
+            else:
+                rule = search.polished(start, self) if start else search.best(self)
+            if rule is None:
                 return
             hits = positions_in(rule.cover & self.wanted)
             new = len(hits) - int(np.count_nonzero(times[hits]))
             conditions = self.grid.conditions(rule.candidates)
-            yield Found(conditions, self.g, len(hits), count_of(rule.cover) - len(hits), new)
+            yield Found(conditions, self.g, len(hits), count_of(rule.cover) - len(hits), new, rule)
             times[hits] += 1
             self.uncovered -= new
             rows = packed(times > 0)

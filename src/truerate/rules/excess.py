@@ -14,7 +14,7 @@ from truerate.uncertainty.significance import two_sided
 
 # So that no one row outweighs the rest, a probability counts as at least this times its class's share.
 _FLOOR = 1e-3
-# With fewer independent rows than this, a mean has no test that holds.
+# With fewer independent rows than this, a mean has no test that holds, and could point to individuals.
 FEWEST_UNITS = 10
 
 

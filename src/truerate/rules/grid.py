@@ -40,13 +40,12 @@ class Grid:
         *,
         categorical: Collection[str] = (),
         exact: Exact | None = None,
-        fewest_rows: int = 1,
     ) -> None:
         """`rows` are the positions in `frame` to search."""
 
         def binned(series: pl.Series) -> Bins:
             if series.name in categorical or is_category(series):
-                return category_bins(series, rows, exact, options, fewest_rows)
+                return category_bins(series, rows, exact, options)
             return ordered_bins(series, rows, exact)
 
         columns = thread_map(binned, frame.get_columns(), len(rows) * frame.width)

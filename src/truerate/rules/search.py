@@ -68,7 +68,7 @@ class Search:
             best = self._better(best, parents, scores)
             if last or not (parents := self._next_beam(parents, scores, objective.wanted)):
                 break
-        return self._polished(best, objective) if best.candidates else None
+        return self.polished(best, objective) if best.candidates else None
 
     def _scored(self, parents: list[Rule], objective: Objective, *, last: bool) -> list[Scores]:
         with np.errstate(all="ignore"):
@@ -87,7 +87,7 @@ class Search:
                 best = self._extended(parent, candidate, float(qualities[candidate]))
         return best
 
-    def _polished(self, best: Rule, objective: Objective) -> Rule:
+    def polished(self, best: Rule, objective: Objective) -> Rule:
         """Choose each condition anew given the others, until none changes."""
         while len(best.candidates) > 1:
             others = [tuple(c for c in best.candidates if c != out) for out in best.candidates]

@@ -42,7 +42,9 @@ def usable_columns(frame: pl.DataFrame, named: list[str]) -> tuple[list[str], li
     columns = [
         c for c in frame.get_columns() if c.dtype.is_numeric() or c.dtype.is_temporal() or is_category(c)
     ]
-    verdicts = thread_map(lambda c: c.name not in named and is_identifier(c), columns, frame.height)
+    verdicts = thread_map(
+        lambda c: c.name not in named and is_identifier(c), columns, frame.height * frame.width
+    )
     identifiers = [column.name for column, verdict in zip(columns, verdicts, strict=True) if verdict]
     return [column.name for column in columns if column.name not in identifiers], identifiers
 

@@ -149,9 +149,7 @@ def _confirmed_spots(
     parts: tuple[Half, Half],
 ) -> list[Record]:
     searched, held = parts
-    # With counts, a row of the table is not one individual.
-    fewest = FEWEST_UNITS * dataset.layout.repetition if batch.count is None else 1
-    search = Search(Grid(frame, searched.rows, options, fewest_rows=int(fewest)), _MOST_CONDITIONS, _BEAM)
+    search = Search(Grid(frame, searched.rows, options), _MOST_CONDITIONS, _BEAM)
     level, tested, p_values = 1 - options.confidence, [], []
     for model, prediction in zip(dataset.layout.models, batch.predictions, strict=True):
         losses = losses_of(report, batch, model, prediction)
