@@ -1,9 +1,9 @@
 """Large data: Spark, and files of hundreds of millions of rows."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,32 +28,39 @@ def predictions_parquet(rows: int) -> Path:
     return generated(f"predictions-{rows}.parquet", write)
 
 
+def _ours(frame: Any) -> object:
+    return tr.evaluate(frame, actual="actual", score="score")
+
+
+def _mllib(frame: Any) -> float:
+    from pyspark.ml.evaluation import BinaryClassificationEvaluator
+
+    # With any bins, its AUC is approximate.
+    return BinaryClassificationEvaluator(rawPredictionCol="score", labelCol="actual", numBins=0).evaluate(
+        frame
+    )
+
+
 def _spark() -> Iterator[Case]:
     with ExitStack() as stack:
 
         @cache
         def frame() -> Any:
-            """Both contestants start from the same cached frame, in a session that has run a job."""
+            """Both contestants get the same cached frame, and have warmed up on a sample of it."""
             spark = stack.enter_context(spark_session("local[2]", **{"spark.driver.memory": "4g"}))
             rows = spark.read.parquet(str(predictions_parquet(10_000_000)))
             rows = rows.selectExpr("double(actual) as actual", "score").cache()
-            rows.count()
+            for contestant in (_ours, _mllib):
+                contestant(rows.sample(0.03, seed=0))
             return rows
 
-        def mllib() -> float:
-            from pyspark.ml.evaluation import BinaryClassificationEvaluator
-
-            # With any bins, its AUC is approximate.
-            evaluator = BinaryClassificationEvaluator(rawPredictionCol="score", labelCol="actual", numBins=0)
-            return evaluator.evaluate(frame())
-
-        def ours() -> Timed:
+        def timed(contestant: Callable[[Any], object]) -> Timed:
             rows, start = frame(), time.perf_counter()
-            tr.evaluate(rows, actual="actual", score="score")
+            contestant(rows)
             return Timed(time.perf_counter() - start)
 
         name = "Spark on two cores, 10M rows: the whole binary report against one exact AUC"
-        yield Case(name, ours, {"MLlib": mllib}, at_least=4, aim=8)
+        yield Case(name, partial(timed, _ours), {"MLlib": partial(timed, _mllib)}, at_least=4, aim=8)
 
 
 def _files() -> Iterator[Figure]:

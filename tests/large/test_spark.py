@@ -1,5 +1,7 @@
+import os
 import shutil
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -20,7 +22,8 @@ def require_spark():
 
 @pytest.fixture
 def small_tasks(monkeypatch):
-    """A few thousand rows make several blocks' worth of tasks and ranges."""
+    """A few thousand rows make several blocks, tasks and ranges."""
+    monkeypatch.setattr("truerate.spark.blocks.BLOCK_BYTES", 1)
     monkeypatch.setattr("truerate.spark.cluster.TASK_BYTES", (1, 1 << 30))
 
 
@@ -65,7 +68,7 @@ class TestInOneProcess:
     @staticmethod
     def spark():
         require_spark()
-        with spark_session("local[2]") as session:
+        with spark_session("local[2]", **{"spark.sql.execution.arrow.maxRecordsPerBatch": "700"}) as session:
             yield session
 
     def test_scores_with_a_crowded_tie_a_tuned_threshold_and_segments(self, spark, small_tasks):
@@ -90,6 +93,15 @@ class TestInOneProcess:
         assert_agree(
             spark, frame, actual="y", predicted=["a", "b"], weight="weight", by="region", missing="drop"
         )
+
+    def test_labels_and_likelihoods(self, spark):
+        actual, matrix = class_rows(5, ROWS)
+        names = np.array(["ant", "bee", "cat", "dog"])
+        frame = table(y=names[actual], a=names[matrix.argmax(axis=1)], b=names[actual[::-1]], z=matrix[:, 0])
+        assert_agree(
+            spark, frame, actual="y", predicted=["a", "b"], positive="cat", compare="f1", fold="fold"
+        )
+        assert_agree(spark, frame, likelihood="z", by="region")
 
     def test_several_classes_from_vectors_and_arrays(self, spark, small_tasks):
         from pyspark.ml.functions import array_to_vector
@@ -186,7 +198,14 @@ class TestInOneProcess:
                 dataset.rows.reduce(lambda _, batch: len(batch), np.add)
 
 
-def test_executors_in_separate_processes(small_tasks):
+def test_executors_in_separate_processes(tmp_path):
+    """There are enough rows for several tallies in each range."""
     require_spark()
-    with spark_session("local-cluster[2,1,1024]", **{"spark.default.parallelism": "2"}) as spark:
-        assert_agree(spark, scores(4), actual="churn", score=["plain", "crowded"], weight="weight")
+    with spark_session("local-cluster[2,1,1024]", **{"spark.default.parallelism": "3"}) as spark:
+        report = assert_agree(
+            spark, scores(4, 300_000), actual="churn", score=["plain", "crowded"], threshold="best:mcc"
+        )
+        logs = Path(os.environ["SPARK_HOME"], "work", spark.sparkContext.applicationId)
+    shutil.rmtree(logs, ignore_errors=True)
+    report.save(tmp_path / "report.html")
+    assert "crowded" in (tmp_path / "report.html").read_text()

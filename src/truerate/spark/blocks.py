@@ -37,9 +37,9 @@ class Slicing(NamedTuple):
             yield index, rows.whole(index)
 
 
-def packed(batches: Iterable[Batch], partition: int, partitions: int) -> Iterator[Block]:
+def packed(batches: Iterable[Batch], size: int, partition: int, partitions: int) -> Iterator[Block]:
     """A partition's batches, with the small ones joined."""
-    for position, group in enumerate(grouped(batches, BLOCK_BYTES)):
+    for position, group in enumerate(grouped(batches, size)):
         batch = Batch.joined(group)
         yield Block(position * partitions + partition, batch, _checksum(batch))
 

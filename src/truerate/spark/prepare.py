@@ -73,10 +73,10 @@ class _SiftedPage(NamedTuple):
 def prepare_spark(data: Any, options: EvaluateOptions) -> Iterator[Dataset]:
     """The rows stay cached until the block ends."""
     _refuse_what_is_local(options)
-    frame = _as_frame(data)
-    selection = select(frame, options)
-    with closing(Cluster(frame.sparkSession.sparkContext)) as cluster:
-        sifting = partial(_sift_partition, selection.wiring, options)
+    _refuse_other_frames(data)
+    selection = select(data, options)
+    with closing(Cluster(data.sparkSession.sparkContext)) as cluster:
+        sifting = partial(_sift_partition, selection.wiring, options, blocks.BLOCK_BYTES)
         pages = cluster.cache(
             selection.frame.mapInArrow(sifting, "findings binary, page binary").rdd, cluster
         )
@@ -85,9 +85,8 @@ def prepare_spark(data: Any, options: EvaluateOptions) -> Iterator[Dataset]:
         recipe = write_recipe(first.census, selection.wiring, options)
 
         fewer = pages.coalesce(cluster.tasks_for(first.nbytes))
-        cooking = partial(
-            _cook_partition, recipe, positive_entries(recipe, first.census), fewer.getNumPartitions()
-        )
+        entries = positive_entries(recipe, first.census)
+        cooking = partial(_cook_partition, recipe, entries, blocks.BLOCK_BYTES, fewer.getNumPartitions())
         cooked = cluster.cache(tasks(fewer, cooking), cluster)
         second = _checked(cooked, lambda item: item if isinstance(item, _Findings) else _Findings())
         cluster.drop(pages)
@@ -114,13 +113,13 @@ def _refuse_what_is_local(options: EvaluateOptions) -> None:
         )
 
 
-def _as_frame(data: Any) -> Any:
+def _refuse_other_frames(frame: Any) -> None:
     from pyspark.sql import DataFrame
 
-    # A frame of the pandas API on Spark wraps one.
-    frame = data.to_spark() if hasattr(type(data), "to_spark") else data
     if not isinstance(frame, DataFrame):
-        raise InputError(f"A table cannot be read from Spark's {type(data).__name__}. Give a DataFrame.")
+        raise InputError(
+            f"A table cannot be read from this {type(frame).__name__}. Give a pyspark.sql.DataFrame."
+        )
     if ".connect." in type(frame).__module__:
         raise InputError(
             "Spark Connect gives no access to the RDDs that the passes run on. "
@@ -130,7 +129,6 @@ def _as_frame(data: Any) -> Any:
         raise InputError(
             "A streaming frame has no last row. Evaluate each batch in foreachBatch, or feed an Accumulator."
         )
-    return frame
 
 
 def _checked(rdd: Any, findings_of: Any) -> _Findings:
@@ -151,13 +149,15 @@ def _checked(rdd: Any, findings_of: Any) -> _Findings:
     return findings
 
 
-def _sift_partition(wiring: Wiring, options: EvaluateOptions, batches: Iterator[Any]) -> Iterator[Any]:
+def _sift_partition(
+    wiring: Wiring, options: EvaluateOptions, size: int, batches: Iterator[Any]
+) -> Iterator[Any]:
     import pyarrow as pa
     from pyspark import TaskContext
 
     context: Any = TaskContext.get()
     partition, start, failed = context.partitionId(), 0, False
-    for group in blocks.grouped(batches, blocks.BLOCK_BYTES):
+    for group in blocks.grouped(batches, size):
         if failed:
             continue
         table, page = pa.Table.from_batches(group).combine_chunks(), None
@@ -187,7 +187,7 @@ def _sift_table(table: Any, wiring: Wiring, options: EvaluateOptions) -> tuple[S
 
 
 def _cook_partition(
-    recipe: Recipe, entries: dict[Ref, int], partitions: int, partition: int, rows: Iterator[Any]
+    recipe: Recipe, entries: dict[Ref, int], size: int, partitions: int, partition: int, rows: Iterator[Any]
 ) -> Iterator[Block | _Findings]:
     """The blocks, and then the findings."""
     findings = _Findings()
@@ -209,7 +209,7 @@ def _cook_partition(
             yield batch
 
     checksum = 0
-    for block in blocks.packed(batches(), partition, partitions):
+    for block in blocks.packed(batches(), size, partition, partitions):
         checksum += block.checksum
         yield block
     yield findings + _Findings(checksums={partition: checksum})
