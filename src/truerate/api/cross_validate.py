@@ -54,7 +54,8 @@ def validate(models: Any, data: Any, options: CrossvalOptions) -> Iterator[Repor
         reserved = {
             str(name): part
             for part, given in (*parts, *(("target", target) for target in targets))
-            if isinstance(name := getattr(given, "name", given), str | int)
+            for name in getattr(given, "columns", [getattr(given, "name", given)])
+            if isinstance(name, str | int)
         }
         inputs = features.of_table(data, options, roles, named, reserved)
     else:

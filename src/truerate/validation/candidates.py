@@ -76,10 +76,12 @@ def _candidate(name: str, model: Any) -> Candidate:
     if isinstance(model, type):
         raise InputError(f"The model {quoted(name)} is a class. Give an instance: {model.__name__}().")
     answers = ("predict", "predict_proba", "decision_function", "score_samples")
-    if not hasattr(model, "fit") or not any(hasattr(model, method) for method in answers):
+    # A stack of models has no `predict` until it is fitted.
+    is_supervised = estimator_type(model) in ("classifier", "regressor")
+    if not hasattr(model, "fit") or not (is_supervised or any(hasattr(model, method) for method in answers)):
         raise InputError(
             f"The model {quoted(name)} cannot be cross-validated: a {type(model).__name__} lacks fit, or "
-            "a way to predict new rows. Give a scikit-learn-compatible estimator or pipeline."
+            "a way to predict new rows. Give scikit-learn-compatible estimators first, and then the data."
         )
     if goal := _GOALS.get(estimator_type(model)):
         return Candidate(name, model, (goal,))
@@ -123,4 +125,6 @@ def response_of(classifier: Any, *, binary: bool) -> Response:
     """The most telling answer that a classifier gives."""
     if hasattr(classifier, "predict_proba"):
         return "predict_proba"
-    return "decision_function" if binary and hasattr(classifier, "decision_function") else "predict"
+    if binary and hasattr(classifier, "decision_function"):
+        return "decision_function"
+    return "predict" if hasattr(classifier, "predict") else "predict_proba"

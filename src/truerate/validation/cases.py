@@ -207,7 +207,8 @@ def _own_labels(outcome: Any, name: str, rows: Array, batch: Batch, classes: Cla
     ):
         raise InputError(
             f"{quoted(name)} has {len(classes.names):,} different values in {batch.rows:,.0f} rows, so it "
-            f"looks like an identifier. Name another column with {flag('target')}."
+            f"looks like an identifier. Name another column with {flag('target')}; for numbers "
+            "written as text, add --task regression."
         )
     if len(classes.codes) > len(classes.names):
         # Several labels form one class, which then has no label of its own.

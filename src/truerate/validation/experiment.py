@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from truerate.analysis.gate import parse_requirements
-from truerate.analysis.plan import plan
+from truerate.analysis.plan import Plan, plan
 from truerate.analysis.report import analyse
 from truerate.errors import InputError, flag, quoted
 from truerate.options import as_list
@@ -22,13 +22,19 @@ from truerate.validation.cases import Cases
 from truerate.validation.clusters import has_density
 from truerate.validation.fitting import Fitted, Learner, weight_keyword
 from truerate.validation.mistakes import mistakes
-from truerate.validation.options import CrossvalOptions
+from truerate.validation.options import LEAVE_ONE_OUT, CrossvalOptions
 from truerate.validation.predictions import Predictions, option_for
 from truerate.validation.running import Job, run_fits
 from truerate.validation.splits import Scheme, Split
 
 _KINDS: dict[str, Kind] = {"score": "score", "probabilities": "probabilities", "likelihood": "clusters"}
 _MOST_NAMED_FEATURES = 200
+
+
+class _ReportWithoutModels(Report):
+    def summary(self, *, everything: bool = True) -> str:
+        """The one-screen summary is about the best model, and there is none."""
+        return super().summary(everything=True)
 
 
 class Experiment:
@@ -57,7 +63,10 @@ class Experiment:
             name: response_of(estimator, binary=binary) if cases.goal == "classes" else "predict"
             for name, estimator in self.estimators.items()
         }
-        self._check(self.options, expected)
+        if binary and options.metric is None and options.folds == LEAVE_ONE_OUT:
+            # A group by itself often holds one class, and so has no AUC.
+            self.options = replace(options, metric="accuracy")
+        self.metric = self._check(self.options, expected).metric.id
         # None until the experiment has run, and when every model failed.
         self.predictions: Predictions | None = None
 
@@ -80,9 +89,16 @@ class Experiment:
                 f"The built-in model {quoted(model.source)} needs columns of numbers, categories or dates. "
                 "Give a table of those, or a pipeline of your own."
             )
-        return builtin.build(model.source, self.cases.goal, raw=features.frame is not None)
+        estimator = builtin.build(model.source, self.cases.goal, raw=features.frame is not None)
+        fewest = len(self.cases.batch) - max(len(split.test) for split in self.scheme.splits)
+        if getattr(estimator, "clusters", 0) > fewest:
+            raise InputError(
+                f"{quoted(model.source)} has more clusters than a fold has training rows, {fewest:,}. "
+                "Ask for fewer."
+            )
+        return estimator
 
-    def _check(self, options: CrossvalOptions, responses: dict[str, Response]) -> None:
+    def _check(self, options: CrossvalOptions, responses: dict[str, Response]) -> Plan:
         cases, tests = self.cases, [split.test for split in self.scheme.splits]
         plain: Kind = "label" if cases.goal == "classes" else "number"
         models = tuple(
@@ -92,7 +108,7 @@ class Experiment:
         layout: Layout = replace(
             cases.layout, models=models, folds=tuple(map(self.scheme.name, self.scheme.splits))
         )
-        plan(layout, options, leave_one_out=1 < len(tests) == sum(map(len, tests)))
+        return plan(layout, options, leave_one_out=1 < len(tests) == sum(map(len, tests)))
 
     def _jobs(self) -> list[Job]:
         """Fold by fold, and last the fit on all rows."""
@@ -123,11 +139,7 @@ class Experiment:
         used = len(cases.rows) if "count" not in cases.wiring.extras else len(np.unique(cases.rows))
         rows = {"read": cases.read, "used": used, "skipped": cases.read - used}
         if not fits:
-            verdict = "No model could be fitted, so there is nothing to measure."
-            settings = {"models": [], **self._settings()}
-            return Report(
-                cases.layout.task, settings, rows, verdict, notes=notes, input_files=cases.features.files
-            )
+            return self._without_models(rows, notes)
 
         responses = {name: fitted[0].response for name, fitted in fits.items()}
         self.options = options = self._options_for(responses, notes)
@@ -148,6 +160,22 @@ class Experiment:
         # The dataset counts predictions, of which a row may have several or none.
         report.rows = rows
         return report
+
+    def _without_models(self, rows: dict[str, int], notes: list[Note]) -> Report:
+        layout = self.cases.layout
+        settings = {"models": [], "metric": self.metric, "classes": list(layout.classes), **self._settings()}
+        settings |= {
+            name: getattr(self.options, name) for name in ("confidence", "interval", "seed", "baseline")
+        }
+        return _ReportWithoutModels(
+            layout.task,
+            settings,
+            rows,
+            "No model could be fitted, so there is nothing to measure.",
+            tables={"ranking": [], "no_model": []},
+            notes=notes,
+            input_files=self.cases.features.files,
+        )
 
     def _options_for(self, responses: dict[str, Response], notes: list[Note]) -> CrossvalOptions:
         """The options, less those that needed a model which failed."""

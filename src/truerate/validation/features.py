@@ -14,6 +14,7 @@ from sklearn.utils import _safe_indexing
 from truerate.errors import InputError, flag, listing, quoted
 from truerate.inputs.files.names import choose_columns, loosely
 from truerate.inputs.files.reading import Reading
+from truerate.inputs.frames import as_series
 from truerate.inputs.identifiers import is_identifier
 from truerate.inputs.sources import read_table, source_files
 from truerate.inputs.table import Request, Role, Table
@@ -86,12 +87,16 @@ def of_matrix(data: Any, options: CrossvalOptions) -> Features:
         return Features(data, pl.DataFrame({"text": pl.Series(list(data), dtype=pl.String, strict=False)}))
     try:
         matrix = np.asarray(data)
-        matrix = (matrix if matrix.dtype.kind in "biuf" else matrix.astype(float)).reshape(len(matrix), -1)
-    except (ValueError, TypeError):
+        matrix = (matrix if matrix.dtype.kind in "biuf" else np.asarray(data, object)).reshape(
+            len(matrix), -1
+        )
+        names = [f"column {position}" for position in range(matrix.shape[1])]
+        if matrix.dtype in (np.float32, np.float64):
+            return Features(data, pl.from_numpy(matrix, names, orient="row"))
+        return Features(data, pl.DataFrame(list(map(as_series, matrix.T, names))))
+    except ValueError:
+        # Ragged lists, dicts and the like are for the user's own pipeline alone.
         return Features(data, None)
-    matrix = matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix
-    names = [f"column {position}" for position in range(matrix.shape[1])]
-    return Features(data, pl.from_numpy(matrix, names, orient="row"))
 
 
 def of_table(
@@ -138,7 +143,8 @@ def of_table(
             f"No column is left to predict from, after leaving out {listing(left_out)}. "
             f"Name some with {flag('features')}."
         )
-    frame = table.frame[[name for name in kept if name in table.frame and name not in left_out]]
+    plain = {column.name: column for column in table.frame if column.dtype != pl.Binary}
+    frame = pl.DataFrame([plain[name] for name in kept if name in plain and name not in left_out])
     own = _columns_at(data, [positions[name] for name in kept]) if labels else table.frame[kept]
     own = frame if not labels and frame.width == len(kept) else own
     return Features(own, frame if frame.width else None, table, files, left_out, list(table.notes))

@@ -150,7 +150,7 @@ def weight_keyword(estimator: Any) -> str | None:
     if getattr(estimator, "regressor", None) is not None:
         return weight_keyword(estimator.regressor)
     if getattr(estimator, "estimators", None) and all(
-        weight_keyword(each) == "sample_weight" for _, each in estimator.estimators
+        weight_keyword(each) == "sample_weight" for _, each in estimator.estimators if each != "drop"
     ):
         return "sample_weight"
     return None
