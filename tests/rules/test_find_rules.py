@@ -92,6 +92,16 @@ def test_identifiers_are_used_only_when_named(customers, report):
     assert tr.find_rules(customers, target="churn", ignore=["age", "plan"]).settings["features"] == ["spend"]
 
 
+def test_no_spelling_lets_the_target_or_an_ignored_column_into_a_rule(customers):
+    report = tr.find_rules(customers, target="churn", categorical=["Churn", "Age"], ignore="age")
+    assert report.settings["features"] == ["plan", "spend"]
+
+
+def test_a_rule_needs_its_columns(customers, report):
+    with pytest.raises(pl.exceptions.ColumnNotFoundError):
+        customers.drop("age").filter(tr.rule_expression(report.rules[0]))
+
+
 def test_rows_without_an_outcome_are_skipped_and_the_rest_stay_aligned():
     frame = pl.DataFrame({"x": [9, 9, 1, 2, 3, 4], "y": [None, "NA", "no", "no", "yes", "yes"]})
     report = tr.find_rules(frame, target="y", holdout=0)
@@ -116,6 +126,11 @@ MOMENT = datetime(2024, 3, 1, 9, 30, tzinfo=UTC)
         (["2024-03-09", "2024-04-01", "2024-01-05", "2024-02-01", "?"], {}, "x > 2024-02-01"),
         ([date(2024, 1, day) for day in (1, 1, 2, 3, 3)], {"categorical": "x"}, "x = 2024-01-01"),
         ([MOMENT + timedelta(minutes=m) for m in (0, 5, 70, 80, 90)], {}, "x <= 2024-03-01 10:00"),
+        (
+            [datetime(9999, 12, 31, 23, 59), datetime(2024, 1, 1), None, None, None],
+            {},
+            "x <= 9999-12-31 23:59",
+        ),
         ([timedelta(seconds=s) for s in (100, 200, 5, 85, 7)], {}, "x > 90"),
     ],
 )
@@ -152,6 +167,7 @@ def test_a_table_that_offers_no_rule_says_so(tmp_path):
         ({"features": ["age", "churn"]}, "is the target"),
         ({"categorical": "agee"}, "Did you mean 'age'"),
         ({"ignore": ["age", "plan", "spend"]}, "no column to build rules from"),
+        ({"features": []}, "no column to build rules from"),
         ({"g": 0}, "above 0"),
         ({"g": []}, "from 1 to 20"),
         ({"max_conditions": 11}, "from 1 to 10"),

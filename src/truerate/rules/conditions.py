@@ -57,10 +57,7 @@ def expression(rule: Mapping[str, Any]) -> pl.Expr:
     options = ReadOptions(missing_values=rule.get("missing_values"))
     conditions = [Condition(**each) for each in rule["conditions"]]
     return pl.all_horizontal(
-        # A plain name would be taken for a pattern if it were * or began with ^ and ended with $.
-        pl.col(f"^{pl.escape_regex(each.column)}$" if each.column[:1] in "*^" else each.column).map_batches(
-            partial(_meets_as_series, each, options), pl.Boolean
-        )
+        pl.selectors.by_name(each.column).map_batches(partial(_meets_as_series, each, options), pl.Boolean)
         for each in conditions
     ).alias("rule")
 

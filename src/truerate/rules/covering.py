@@ -13,7 +13,7 @@ from truerate.rules.bins import Exact
 from truerate.rules.conditions import Condition
 from truerate.rules.grid import Grid, count_of, packed, positions_in
 from truerate.rules.options import RulesOptions
-from truerate.rules.search import Scores, Search, standing_out
+from truerate.rules.search import MARGIN, Scores, Search, standing_out
 from truerate.rules.sums import Rule, Sums
 from truerate.summaries.batch import Array
 
@@ -32,8 +32,13 @@ class Found(NamedTuple):
     new_tp: int
     rule: Rule
 
-    def merit(self, g: float) -> tuple[float, int]:
-        return self.tp / (self.fp + g), -len(self.conditions)
+    def quality(self, g: float) -> float:
+        return self.tp / (self.fp + g)
+
+    def beats(self, other: "Found", g: float) -> bool:
+        if len(self.conditions) < len(other.conditions):
+            return self.quality(g) >= other.quality(g)
+        return self.quality(g) > other.quality(g) * MARGIN**2
 
 
 def find(
@@ -57,7 +62,7 @@ def find(
     # A search for a later rule, or for another g, may come upon a better first rule.
     while better := _outdone(by_g):
         g, rival = better
-        by_g[g] = rules(g, rival.rule._replace(quality=rival.merit(g)[0]))
+        by_g[g] = rules(g, rival.rule._replace(quality=rival.quality(g)))
     found = [rule for of_g in by_g.values() for rule in of_g]
     return found, [note for column in grid.columns for note in column.notes]
 
@@ -65,7 +70,7 @@ def find(
 def _outdone(by_g: dict[float, list[Found]]) -> tuple[float, Found] | None:
     """A g, and a rule that beats its first."""
     rivals = ((g, rival) for g in by_g for of_other in by_g.values() for rival in of_other)
-    return next(((g, rival) for g, rival in rivals if rival.merit(g) > by_g[g][0].merit(g)), None)
+    return next(((g, rival) for g, rival in rivals if rival.beats(by_g[g][0], g)), None)
 
 
 class _Covering:

@@ -16,6 +16,8 @@ from truerate.summaries.batch import Array
 MOST_CUTS = 256
 # A day, an hour, a minute, a second and its parts, in microseconds.
 _TIME_STEPS = (86_400_000_000, 3_600_000_000, 60_000_000, 1_000_000, 1_000, 1)
+# The last day of 9999 often stands for "no end", and cannot be rounded up.
+_YEAR_10000 = 253_402_300_800_000_000
 
 
 def quantile_cuts(ordered: Array) -> Array:
@@ -84,7 +86,7 @@ def short_number(low: np.generic, high: np.generic | None) -> int | float:
 def short_date(low: np.generic, high: np.generic | None, *, with_time: bool) -> str:
     """The same for microseconds since 1970."""
     start = int(low.item())
-    stop = start + _TIME_STEPS[0] if high is None else high.item()
+    stop = min(start + _TIME_STEPS[0], _YEAR_10000) if high is None else high.item()
     cut = next(rounded for step in _TIME_STEPS if (rounded := -(-start // step) * step) < stop)
     moment = datetime(1970, 1, 1) + timedelta(microseconds=cut)
     if not with_time:

@@ -15,7 +15,7 @@ from truerate.summaries.threads import thread_map
 
 MAX_BEAM_BYTES = 1 << 30
 # A longer rule must beat a shorter one by more than rounding can.
-_MARGIN = 1 + 1e-13
+MARGIN = 1 + 1e-13
 
 
 class Scores(NamedTuple):
@@ -83,7 +83,7 @@ class Search:
         for parent, (qualities, _, _) in zip(parents, scores, strict=True):
             candidate = int(qualities.argmax())
             is_shorter = len(parent.candidates) + 1 < len(best.candidates)
-            if qualities[candidate] > (best.quality / _MARGIN if is_shorter else best.quality * _MARGIN):
+            if qualities[candidate] > (best.quality / MARGIN if is_shorter else best.quality * MARGIN):
                 best = self._extended(parent, candidate, float(qualities[candidate]))
         return best
 

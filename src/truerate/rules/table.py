@@ -61,17 +61,20 @@ def read_labelled(data: Any, options: RulesOptions) -> Labelled:
         raise InputError(
             f"{quoted(target)} is the target, so a rule cannot use it. Take it out of the features."
         )
-    features = [name for name in features if name not in ignore]
-    categorical = [name for name in categorical if name not in ignore and name != target]
+    # The reader matches names loosely, so another spelling must not let a column back in.
+    barred = {loosely(name) for name in (target, *ignore)}
+    features, categorical = (
+        list(dict.fromkeys(name for name in names if loosely(name) not in barred))
+        for names in (features, categorical)
+    )
     roles: dict[str, Role] = dict.fromkeys(features + categorical, "auto")
     request = Request(roles | {target: "label"}, options.features is None, (target,), tuple(ignore))
     table = read_table(data, request, options)
     dataset, positive, kept = _outcomes(table, target, options)
     dataset.files = tuple(source_files(data))
 
-    candidates = (
-        table.frame.drop(pl.selectors.by_name(target)) if options.features is None else table.frame[features]
-    )
+    names = [name for name in table.frame.columns if name != target] if options.features is None else features
+    candidates = pl.DataFrame([table.frame[name] for name in names])
     usable, identifiers = usable_columns(candidates, features + categorical)
     if not usable:
         besides = f" and the identifiers {listing(identifiers)}" if identifiers else ""
