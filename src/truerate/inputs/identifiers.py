@@ -28,6 +28,9 @@ def is_identifier(series: pl.Series) -> bool:
     is_text = series.dtype in (pl.String, pl.Categorical, pl.Enum)
     if not (is_text or series.dtype.is_numeric()):
         return False
+    if series.dtype.is_float() and len(series) and (series[0] or 0) % 1 > 0:
+        # One fraction settles it, which keeps a table of thousands of measurements quick.
+        return False
     values = series.drop_nulls().drop_nans() if series.dtype.is_float() else series.drop_nulls()
     if len(values) < _FEWEST_ROWS:
         return False

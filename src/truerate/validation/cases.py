@@ -175,7 +175,7 @@ def _goal(
                 f"{quoted(name)} holds {goal}, and {problem}. Choose models for {goal}, such as "
                 f"{builtin.DEFAULTS[goal][0]} or forest, or set {flag('task')}."
             )
-        return goal, suited, [Note("model_skipped", f"{problem}, so not {quoted(name)}.")]
+        return goal, suited, [Note("model_skipped", f"Skipped for {quoted(name)}: {problem}.")]
     return goal, models or candidates(builtin.DEFAULTS[goal]), []
 
 
@@ -215,7 +215,7 @@ def _own_labels(outcome: Any, name: str, rows: Array, batch: Batch, classes: Cla
         return np.arange(len(classes.names))
     values = as_series(outcome, name)[example]
     is_plain = (values.dtype.is_numeric() or values.dtype == pl.Boolean) and not values.null_count()
-    return values.to_numpy() if is_plain else np.array(classes.names, dtype=object)
+    return values.to_numpy() if is_plain else np.array(classes.names)
 
 
 def _time_ranks(page: Page, wiring: Wiring, rows: Array, options: CrossvalOptions) -> Array | None:

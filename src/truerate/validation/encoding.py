@@ -23,6 +23,7 @@ def as_quantity(column: pl.Series) -> Array:
 
 
 def _as_category(column: pl.Series) -> pl.Series:
+    column = column.to_physical() if column.dtype.is_temporal() else column
     text = column.cast(pl.String).str.strip_chars().str.normalize("NFC").str.to_lowercase()
     return text.fill_null("").alias("value")
 

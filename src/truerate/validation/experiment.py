@@ -136,7 +136,8 @@ class Experiment:
         notes = [*self._failures(results), *cases.features.notes, *cases.notes, *self._left_out()]
         fits = {name: results[name] for name in self.estimators if not results[name][-1].failure}
         notes += [*mistakes(cases, self.scheme, self.options.seed), *self._remarks(fits)]
-        used = len(cases.rows) if "count" not in cases.wiring.extras else len(np.unique(cases.rows))
+        # The copies of a counted row stand side by side.
+        used = 1 + int(np.count_nonzero(np.diff(cases.rows)))
         rows = {"read": cases.read, "used": used, "skipped": cases.read - used}
         if not fits:
             return self._without_models(rows, notes)

@@ -7,7 +7,7 @@ import warnings
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pickle import PicklingError
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -97,9 +97,7 @@ class _Run:
         if self._turns_saved() < _START_SECONDS / _SLOW_FIT_SECONDS:
             yield
             return
-        timer = threading.Timer(
-            _SLOW_FIT_SECONDS, lambda: list(self._parallel()(delayed(_ready)() for _ in range(self.workers)))
-        )
+        timer = threading.Timer(_SLOW_FIT_SECONDS, self._start_workers)
         timer.daemon = True
         timer.start()
         try:
@@ -107,6 +105,11 @@ class _Run:
         finally:
             timer.cancel()
         timer.join()
+
+    def _start_workers(self) -> None:
+        # Ctrl-C kills workers as they start, and the caller hears of that in its own thread.
+        with suppress(BrokenExecutor, KeyboardInterrupt):
+            list(self._parallel()(delayed(_ready)() for _ in range(self.workers)))
 
     def in_workers(self) -> None:
         jobs = deque(job for job in self.waiting if not self._has_failed(job.model))
