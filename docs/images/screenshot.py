@@ -15,7 +15,8 @@ with sync_playwright() as playwright:
     page.goto((HERE.parents[1] / "build" / "report.html").as_uri())
     # The top of the page, beside the curves with the slider above them.
     views = [page.screenshot()]
-    page.evaluate("scrollTo(0, document.querySelector('.charts').offsetTop - 62)")
+    page.add_style_tag(content="#curves :is(h2, .lead) { visibility: hidden }")
+    page.evaluate("scrollTo(0, document.querySelector('.charts').offsetTop - 68)")
     views.append(page.screenshot())
 
 left, right = (Image.open(io.BytesIO(view)) for view in views)

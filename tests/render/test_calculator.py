@@ -107,7 +107,7 @@ def test_swap_g_prevalence_and_the_link(visit, calculator):
     page.fill("#prevalence", "1")
     assert page.url.endswith("#tp=40&fp=10&fn=20&tn=30&g=10&prevalence=1")
     page = visit(calculator, "#" + page.url.partition("#")[2])
-    assert read(page, "covering_quality") == "2"
+    assert read(page, "covering_quality") == "2.000"
     # The same recall and specificity, with 1 in 100 positive.
     there = tr.counts(tp=8, fn=4, fp=297, tn=891)
     for name in ("precision", "npv"):
@@ -139,7 +139,7 @@ def test_browser_and_python_agree_over_thousands_of_matrices(visit, calculator):
         values, reasons, texts, ends = zip(*found[metric.id], strict=True)
         np.testing.assert_array_equal(np.array(values, dtype=float), each.value, metric.id)
         assert list(reasons) == each.reason.tolist()
-        assert list(texts) == list(map(number if metric.has_interval else amount, each.value.tolist()))
+        assert list(texts) == list(map(amount if metric.id in (*CELLS, "n") else number, each.value.tolist()))
         if metric.id in (*FIRST, "npv", "fpr", "prevalence", "jaccard"):
             np.testing.assert_allclose(
                 np.array(ends, dtype=float).T, each.ends, 1e-7, 1e-12, err_msg=metric.id

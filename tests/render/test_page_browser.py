@@ -5,7 +5,7 @@ import pytest
 
 import truerate as tr
 from truerate.measures.table import COUNT_METRICS
-from truerate.results.wording import shown
+from truerate.results.wording import amount, number
 
 MODELS = ["logit", "forest", "tree"]
 READINGS = """() => Object.fromEntries(
@@ -19,7 +19,10 @@ EVERY_STEP = """() => Array.from({ length: +slider.max + 1 }, (_, step) => {
 
 
 def as_python_writes(report, model=None):
-    return {m.id: shown(m, tr.Estimate(report.get(m.id, model).value))[0] for m in COUNT_METRICS}
+    tallies = ("tp", "fp", "fn", "tn", "n")
+    return {
+        m.id: (amount if m.id in tallies else number)(report.get(m.id, model).value) for m in COUNT_METRICS
+    }
 
 
 def position(page, chart, colour=0):

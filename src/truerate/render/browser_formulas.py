@@ -19,12 +19,17 @@ _AT_PREVALENCE = {
 }
 
 
+def is_tally(metric: Metric) -> bool:
+    """A sum of cells, which needs no decimals unless rows are weighted."""
+    return "/" not in metric.formula
+
+
 def _shipped(metric: Metric) -> dict[str, Any]:
     return {
         "tree": metric.tree,
         "guards": guards(metric.tree),
         "direction": metric.direction,
-        "tally": not metric.has_interval,
+        "tally": is_tally(metric),
     }
 
 

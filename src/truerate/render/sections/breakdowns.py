@@ -51,7 +51,7 @@ def confusions(report: Report, *, with_scores: bool = False) -> list[Grid]:
         total = len(report.settings["classes"])
         footnotes = left_out(total - matrix.merged, total, "those with the most errors", "class", "classes")
         footnotes += ["The last cell also holds mistakes among the other classes."] * bool(matrix.merged)
-        headers = ["Actual ↓ Predicted →", *matrix.classes]
+        headers = ["Actual\u00a0↓ Predicted\u00a0→", *matrix.classes]
         grids.append(
             Grid(_titled(report, model), headers, rows, footnotes=footnotes, folded=bool(grids) and total > 5)
         )

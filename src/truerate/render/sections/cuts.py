@@ -7,15 +7,14 @@ import numpy as np
 
 from truerate.measures.formula import CELLS
 from truerate.measures.table import COUNT_METRICS, METRICS, Metric
-from truerate.render.browser_formulas import shipped_metrics
+from truerate.render.browser_formulas import is_tally, shipped_metrics
 from truerate.render.charts.shapes import Chart
 from truerate.render.grid import Cell, Grid
 from truerate.render.lookup import colour_of, figure, leading_models, rows_of
 from truerate.render.sweep import Sweep, sweeps
-from truerate.results.estimates import Estimate
 from truerate.results.report import Record, Report
 from truerate.results.strict_json import encode
-from truerate.results.wording import amount, cut, in_prose, number, percent, shown
+from truerate.results.wording import amount, cut, in_prose, number, percent
 from truerate.summaries.batch import Array
 
 _MAIN = ("recall", "precision", "specificity", "accuracy", "f1", "cost")
@@ -62,7 +61,10 @@ def slider(report: Report, charts: list[Chart]) -> Slider | None:
     return Slider(
         swept,
         float(first.points["threshold"][start]),
-        {m.id: shown(m, Estimate(float(first.values(m.tree)[start])))[0] for m in COUNT_METRICS},
+        {
+            m.id: (amount if is_tally(m) else number)(float(first.values(m.tree)[start]))
+            for m in COUNT_METRICS
+        },
         [METRICS[name] for name in _MAIN],
         [metric for metric in COUNT_METRICS if metric.id not in (*_MAIN, *CELLS)],
         [(name, _best(METRICS[name])) for name in _GOALS],
@@ -139,8 +141,8 @@ def gains(report: Report) -> list[Grid]:
                     f"{_share(row['low'])} to {_share(row['high'])}" if row["top"] < 1 else "", tone="quiet"
                 ),
                 Cell(f"{row['lift']:.2f}×", heat=1 - 1 / max(row["lift"], 1)),
-                Cell(_about(row["positives"])),
-                Cell(_about(row["cases"])),
+                Cell(amount(row["positives"])),
+                Cell(amount(row["cases"])),
                 Cell(cut(row["threshold"])),
             ]
             for row in rows_of(report, "gains", model)
@@ -153,8 +155,3 @@ def gains(report: Report) -> list[Grid]:
 
 def _share(share: float | None) -> str:
     return "undefined" if math.isnan(figure(share)) else f"{share:.1%}"
-
-
-def _about(count: float) -> str:
-    """A cut inside a tie takes its share of a row."""
-    return amount(count) if count < 1 else number(count, 0 if count >= 100 or round(count, 1) % 1 == 0 else 1)

@@ -108,8 +108,8 @@ def small_print(report: Report) -> str:
     """Whose the headline figures are, and how they were taken."""
     if not (figures := headlines(report)):
         return ""
-    whose = f"Figures for {ranked_models(report)[0]}" if len(report.models) > 1 else "Figures"
-    said = [f"{whose}, each above its {level(report.settings['confidence'])} interval."]
+    whose = f" for {ranked_models(report)[0]}" * (len(report.models) > 1)
+    said = [f"Each figure{whose} stands above its {level(report.settings['confidence'])} interval."]
     for part, words in _PARTS_EXPLAINED.items():
         if names := [in_prose(each.metric) for each in figures if each.part == part]:
             said.append(f"{words}: {joined(names, 4)}.")

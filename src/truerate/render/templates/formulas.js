@@ -30,7 +30,8 @@ function written(value, tally = false) {
   if (size >= 1e15 || (size > 0 && size < 1e-6)) return value.toExponential(2).replace(/e(.)(\d)$/, "e$10$2");
   const power = size ? Math.floor(Math.log10(size)) : 0;
   const decimals = power >= -2 ? Math.max(3 - Math.max(power, 0), 0) : Math.min(1 - power, 8);
-  const [whole, fraction] = fixed(size, tally && Number.isInteger(value) ? 0 : decimals).split(".");
+  const ofTally = Number.isInteger(value) ? 0 : size >= 1 ? 1 : decimals;
+  const [whole, fraction] = fixed(size, tally ? ofTally : decimals).split(".");
   return (value < 0 ? "-" : "") + whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction ? "." + fraction : "");
 }
 
