@@ -58,10 +58,12 @@ def is_category(series: pl.Series) -> bool:
 def ordered_bins(series: pl.Series, rows: Array, exact: Exact | None) -> Bins:
     """`rows` are the positions to search."""
     numbers = quantities(series).to_physical()
-    values, present = numbers.fill_null(0).to_numpy().take(rows), None
+    present = None
     if numbers.has_nulls():
         present = np.flatnonzero(numbers.is_not_null().to_numpy().take(rows))
-        values = values[present]
+        values = numbers.fill_null(0).to_numpy().take(rows[present])
+    else:
+        values = numbers.to_numpy().take(rows)
     codes = np.zeros(len(rows), np.uint16)
     if not len(values):
         return Bins(series.name, True, codes, 0, int, 0)

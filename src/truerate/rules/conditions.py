@@ -86,7 +86,8 @@ def meets(series: pl.Series, condition: Condition, options: ReadOptions) -> Arra
         elif series.dtype in TEXT_TYPES:
             series = as_numbers(series, locate_row, options)
         series = quantities(series)
-        return (series <= value if op == "<=" else series > value).fill_null(False).to_numpy()
+        met = series <= value if op == "<=" else series > value
+        return (met.fill_null(False) if met.has_nulls() else met).to_numpy()
     if op == "missing" and series.dtype not in TEXT_TYPES:
         return series.is_null().to_numpy()
     values, labels = categories(series), Labels([{}])
@@ -125,7 +126,7 @@ def categories(series: pl.Series) -> Coded:
     if series.dtype not in (pl.Categorical, pl.Enum):
         series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
     # Polars has coded the text already, so only the distinct values need looking at.
-    distinct = series.drop_nulls().unique()
+    distinct = series.unique().drop_nulls()
     known = distinct.to_physical().to_numpy()
     gap = int(known.max(initial=0)) + 1
     positions = np.full(gap + 1, len(known), np.min_scalar_type(len(known)))

@@ -110,7 +110,9 @@ class _Covering:
             new, weighted = (tp - sums.of(rule) for sums in self.covered)
         allowed = self.grid.is_offered & (size >= self.least_rows) & (size < count_of(rule.cover)) & (new > 0)
         quality = weighted / (fp + self.g)
-        reportable = np.where(allowed & (_NEW_ONE_IN * new >= tp), quality, -np.inf)
+        reportable = np.where(
+            allowed & (_NEW_ONE_IN * new >= tp) if self.covered else allowed, quality, -np.inf
+        )
         if last:
             return Scores(reportable, reportable, reportable)
         extensible = allowed & (fp > 0)

@@ -12,8 +12,8 @@ import numpy as np
 
 from truerate.summaries.batch import Array
 
-# A column with up to so many distinct values is cut at each of them, and any other at so many quantiles.
-MOST_CUTS = 256
+# A column with up to so many distinct values is cut at each of them, and any other between so many quantiles.
+MOST_CUTS, _QUANTILES = 256, 128
 # A day, an hour, a minute, a second and its parts, in microseconds.
 _TIME_STEPS = (86_400_000_000, 3_600_000_000, 60_000_000, 1_000_000, 1_000, 1)
 # The last day of 9999 often stands for "no end", and cannot be rounded up.
@@ -22,7 +22,7 @@ _YEAR_10000 = 253_402_300_800_000_000
 
 def quantile_cuts(ordered: Array) -> Array:
     """One cut between each two quantiles, at the roundest number there, so that rules read well."""
-    marks = ordered[np.linspace(0, len(ordered) - 1, MOST_CUTS + 1).astype(np.intp)]
+    marks = ordered[np.linspace(0, len(ordered) - 1, _QUANTILES + 1).astype(np.intp)]
     low, high = marks[:-1].astype(float), marks[1:].astype(float)
     with np.errstate(all="ignore"):
         step = 10 ** np.floor(np.log10(high - low))
@@ -43,7 +43,9 @@ def best_cuts(is_cut: Array, positive: Array, g_values: Sequence[float], least_r
     rows, cuts = len(positive), []
     if least_rows >= rows:
         return []
-    for side, (outcomes, ends) in enumerate([(positive, is_cut), (positive[::-1], is_cut[::-1])]):
+    for side, (outcomes, ends) in enumerate(
+        [(positive, is_cut), (positive[::-1].copy(), is_cut[::-1].copy())]
+    ):
         # Ending on a negative row is no gain, unless it ends a tie or is needed to reach the least support.
         useful = ends.copy()
         useful[1:] &= outcomes[1:-1] | ~ends[:-1]

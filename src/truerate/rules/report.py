@@ -101,10 +101,9 @@ def _measure(report: Report, table: Labelled, found: list[Found], held: Array, o
 
 def _held_cells(table: Labelled, found: list[Found], rows: Array, options: RulesOptions) -> Array:
     """Counted by the conditions as they are printed."""
-    masks = {
-        condition: meets(table.features[condition.column].gather(rows), condition, options)
-        for condition in {condition for each in found for condition in each.conditions}
-    }
+    conditions = {condition for each in found for condition in each.conditions}
+    columns = {name: table.features[name].gather(rows) for name in {each.column for each in conditions}}
+    masks = {each: meets(columns[each.column], each, options) for each in conditions}
     positive = table.positive[rows]
     covers = (np.logical_and.reduce([masks[condition] for condition in each.conditions]) for each in found)
     return np.array([four_counts(positive, cover) for cover in covers], float).T
