@@ -7,9 +7,6 @@ from sklearn.pipeline import Pipeline
 
 from truerate.errors import InputError, quoted
 from truerate.limits import MAX_CLASSES
-from truerate.rules.classifier import RuleClassifier
-from truerate.validation.encoding import TableEncoder
-from truerate.validation.mixture import Mixture
 
 Goal = Literal["classes", "numbers", "clusters"]
 
@@ -62,6 +59,11 @@ def goals_of(name: str) -> tuple[Goal, ...]:
 
 def build(name: str, goal: Goal, *, raw: bool) -> Any:
     """`raw` says that the model will get a Polars frame, and not a sparse matrix."""
+    # Every worker imports this module, and most need none of these.
+    from truerate.rules.classifier import RuleClassifier
+    from truerate.validation.encoding import TableEncoder
+    from truerate.validation.mixture import Mixture
+
     if goal == "clusters":
         return Mixture(int(name.partition(":")[2]))
     if name == _RULES:

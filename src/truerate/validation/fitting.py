@@ -16,7 +16,6 @@ from truerate.errors import quoted
 from truerate.inputs.probabilities import first_bad_sum
 from truerate.summaries.batch import Array, Task
 from truerate.validation.candidates import Response, response_of
-from truerate.validation.clusters import cluster_scores
 from truerate.validation.features import take
 from truerate.validation.splits import Split
 
@@ -41,23 +40,15 @@ class Fitted(NamedTuple):
     seconds: float = 0.0
 
 
-def fit_and_predict(
-    learner: Learner,
-    features: Any,
-    outcomes: Array,
-    weight: Array | None,
-    groups: Array | None,
-    split: Split,
-    threads: int | None = None,
-) -> Fitted:
-    """`outcomes` are codes or numbers. `threads` caps the estimator's own `n_jobs`."""
+def fit_and_predict(learner: Learner, *arguments: Any) -> Fitted:
+    """Runs `_answers`, and turns whatever goes wrong in it into a result."""
     started = time.perf_counter()
     # For randomness that no parameter reaches, such as that of a search's own splitter.
     np.random.seed(learner.seed)
     random.seed(learner.seed)
     with warnings.catch_warnings(record=True) as caught:
         try:
-            predictions, response = _answers(learner, features, outcomes, weight, groups, split, threads)
+            predictions, response = _answers(learner, *arguments)
         except (Exception, SystemExit) as error:
             return Fitted(failure=described(error))
     warning = described(caught[0].message) if caught else None
@@ -77,8 +68,9 @@ def _answers(
     weight: Array | None,
     groups: Array | None,
     split: Split,
-    threads: int | None,
+    threads: int | None = None,
 ) -> tuple[Array, Response]:
+    """`outcomes` are codes or numbers. `threads` caps the estimator's own `n_jobs`."""
     model, train = _fresh(learner, threads), split.training_rows(len(outcomes))
 
     def part(rows: Array) -> Any:
@@ -96,6 +88,8 @@ def _answers(
     if groups is not None and "Group" in type(getattr(model, "cv", None)).__name__:
         extras["groups"] = groups[train]
     if learner.task == "clustering":
+        from truerate.validation.clusters import cluster_scores
+
         model.fit(part(train), **extras)
         of_train = None if weight is None else weight[train]
         return cluster_scores(model, part(train), of_train, part(split.test), learner.seed), "predict"

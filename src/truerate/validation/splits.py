@@ -180,7 +180,7 @@ def by_splitter(
     """A new repeat begins where a row is tested again. `rows` are the cases' places among those read."""
     splitter = imported(options.cv, "split") if isinstance(options.cv, str) else options.cv
     splits, tested, repeat, fold = [], np.zeros(len(rows), bool), 1, 0
-    pairs = islice(_pairs(splitter, options, features, outcomes, groups, rows, read), MAX_FOLDS + 1)
+    pairs = islice(_pairs(splitter, options, (features, outcomes, groups), rows, read), MAX_FOLDS + 1)
     for number, (train, test) in enumerate(pairs, 1):
         times = np.bincount(test, minlength=len(rows))
         if not len(train) or not len(test) or times.max() > 1 or times[train].any():
@@ -205,13 +205,7 @@ def by_splitter(
 
 
 def _pairs(
-    splitter: Any,
-    options: CrossvalOptions,
-    features: Any,
-    outcomes: Array | None,
-    groups: Array | None,
-    rows: Array,
-    read: int,
+    splitter: Any, options: CrossvalOptions, data: tuple[Any, Any, Any], rows: Array, read: int
 ) -> Iterator[tuple[Array, ...]]:
     try:
         if isinstance(splitter, PredefinedSplit) or not (hasattr(splitter, "split") or np.isscalar(splitter)):
@@ -219,6 +213,7 @@ def _pairs(
             for pair in splitter.split() if hasattr(splitter, "split") else splitter:
                 yield tuple(_cases_at(np.asarray(side), rows, read) for side in pair)
             return
+        outcomes = data[1]
         is_classes = options.task != "regression" and outcomes is not None
         splitter = copy(check_cv(splitter, outcomes, classifier=is_classes))
         if getattr(splitter, "random_state", 0) is None:
@@ -226,7 +221,7 @@ def _pairs(
         with warnings.catch_warnings():
             # Whether groups were respected is checked on the splits themselves.
             warnings.filterwarnings("ignore", "The groups parameter is ignored")
-            pairs = splitter.split(features, outcomes, groups)
+            pairs = splitter.split(*data)
         yield from ((np.asarray(train), np.asarray(test)) for train, test in pairs)
     except (ValueError, TypeError, IndexError) as error:
         raise InputError(
