@@ -47,13 +47,13 @@ def labelled_tallies(
     if len(pieces) == 1 and rows <= threads.CHUNK:
         return few_labelled(*pieces[0]()[:2])
     surveyed = np.array(thread_map(lambda piece: _survey(piece().score), pieces, rows))
-    largest, width = surveyed.max(axis=0)
+    largest, width, has_infinite = surveyed.max(axis=0)
     keys = np.empty(rows, _FLOATS[int(width)])
     scale = _scale(float(largest))
 
     def fill(job: tuple[Callable[[], Scored], int]) -> bool:
         score, positive, _ = job[0]()
-        return _fill_keys(keys[job[1] : job[1] + len(score)], score, positive, scale)
+        return _fill_keys(keys[job[1] : job[1] + len(score)], score, positive, scale, bool(has_infinite))
 
     if not all(thread_map(fill, list(zip(pieces, accumulate(lengths, initial=0), strict=False)), rows)):
         return None
@@ -79,9 +79,12 @@ def few_labelled(score: Array, positive: Array) -> list[Tally] | None:
     return [_labelled_tally(keys.view(_BITS[keys.itemsize]), scale)]
 
 
-def _survey(score: Array) -> tuple[float, int]:
+def _survey(score: Array) -> tuple[float, int, bool]:
+    """The greatest finite magnitude, the bytes of a score, and whether any is infinite."""
     low, high = extent(score)
-    return max(-low, high), score.itemsize
+    if has_infinite := max(-low, high) == math.inf:
+        low, high = extent(score[np.isfinite(score)])
+    return max(-low, high), score.itemsize, has_infinite
 
 
 def _scale(largest: float) -> float:
@@ -92,7 +95,7 @@ def _scale(largest: float) -> float:
     return 1.0 if largest <= 1 else math.ldexp(1.0, -math.frexp(largest)[1])
 
 
-def _fill_keys(keys: Array, score: Array, positive: Array, scale: float) -> bool:
+def _fill_keys(keys: Array, score: Array, positive: Array, scale: float, has_infinite: bool = False) -> bool:
     """False if scaling would lose a tiny score's last digits."""
     if not scale:
         return False
@@ -104,6 +107,8 @@ def _fill_keys(keys: Array, score: Array, positive: Array, scale: float) -> bool
             return False
     # Subtracting from 0 puts the highest score first, and makes -0.0 and 0.0 one key.
     np.subtract(0.0, score, out=keys)
+    if has_infinite:
+        keys.clip(-_INFINITE, _INFINITE, out=keys)
     bits = keys.view(_BITS[keys.itemsize])
     bits += bits & _MAGNITUDE[keys.itemsize]
     bits += positive
