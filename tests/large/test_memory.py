@@ -79,7 +79,8 @@ def test_rows_in_a_temporary_file_give_the_same_report(files, little_memory):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("finite", [[], [1.0, 0.0], [1.25, -1.25, 40.0]])
-def test_infinite_scores_rank_as_they_do_with_weights(dtype, finite):
+def test_infinite_scores_rank_as_they_do_with_weights(dtype, finite, tiny_chunks):
+    tiny_chunks()
     random = np.random.default_rng(0)
     score = random.choice([np.inf, -np.inf, *finite], 200).astype(dtype)
     options = {"actual": random.random(200) < 0.3 + 0.4 * (score > 0), "score": score}

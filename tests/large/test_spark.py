@@ -160,6 +160,12 @@ class TestInOneProcess:
             tr.evaluate(frame, **{"actual": "y", "score": "score", **options})
         assert not spark.sparkContext._jsc.getPersistentRDDs()
 
+    def test_what_is_no_plain_frame_is_refused(self, spark):
+        with pytest.raises(tr.InputError, match="streaming frame"):
+            tr.evaluate(spark.readStream.format("rate").load(), actual="value", score="value")
+        with pytest.raises(tr.InputError, match="from this RDD"):
+            tr.evaluate(spark.range(3).rdd, actual="id", score="id")
+
     def test_a_frame_without_rows(self, spark):
         frame = spark.range(4).selectExpr("id % 2 as y", "id / 4 as score")
         for empty in (frame.limit(0), frame.where("score > 2")):
