@@ -60,6 +60,8 @@ def test_a_dask_cluster_does_the_fits_and_gives_the_same_report():
     )
     witness = troubled(lambda: warnings.warn(f"process {os.getpid()}", stacklevel=1))
     with cluster, distributed.Client(cluster) as client, joblib.parallel_config(backend="dask"):
+        # joblib opens a client in each worker, and that handshake can fail while the scheduler is busy.
+        client.submit(lambda: distributed.get_client().id).result()
         remote = tr.cross_validate(UNSEEDED, X, target=Y)
         (remark,) = notes(tr.cross_validate(witness, X, target=Y), "model_warned")
         (worker,) = client.run(os.getpid).values()

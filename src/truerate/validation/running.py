@@ -46,6 +46,8 @@ class _Run:
     def __init__(self, jobs: list[Job], at_once: int | None, advance: Callable[[], None]) -> None:
         self.waiting, self.advance = deque(jobs), advance
         self.results: dict[str, list[Fitted]] = defaultdict(list)
+        # How long each model's latest fit in this process took.
+        self.seconds: dict[str, float] = {}
         available = min(cores(), joblib.cpu_count())
         # Sums depend in their last digits on how many threads share them, so this must not depend on `jobs`.
         self.threads = max(available // len(jobs), 1)
@@ -62,11 +64,6 @@ class _Run:
     def _has_failed(self, model: str) -> bool:
         return any(fitted.failure for fitted in self.results[model][-1:])
 
-    def _record(self, job: Job, fitted: Fitted) -> None:
-        if not self._has_failed(job.model):
-            self.results[job.model].append(fitted)
-        self.advance()
-
     def _parallel(self) -> Parallel:
         local = {"backend": LokyBackend(inner_max_num_threads=self.threads)} if self.is_local else {}
         return Parallel(self.workers, return_as="generator", **local)
@@ -75,10 +72,9 @@ class _Run:
         """Fit in this process, for as long as workers would not earn their start."""
         if not self.is_local or (self.workers > 1 and not self.automatic):
             return
-        seconds: dict[str, float] = {}
         with threadpool_limits(self.threads):
             while self.waiting:
-                if seconds and fmean(seconds.values()) * self._turns_saved() > _START_SECONDS:
+                if self.seconds and fmean(self.seconds.values()) * self._turns_saved() > _START_SECONDS:
                     return
                 job = self.waiting.popleft()
                 if self._has_failed(job.model):
@@ -86,8 +82,9 @@ class _Run:
                     continue
                 with self._workers_if_slow():
                     fitted = fit_and_predict(*job.arguments)
-                self._record(job, fitted)
-                seconds[job.model] = fitted.seconds
+                self.results[job.model].append(fitted)
+                self.seconds[job.model] = fitted.seconds
+                self.advance()
 
     def _turns_saved(self) -> int:
         return len(self.waiting) - -(-len(self.waiting) // self.workers)
@@ -112,26 +109,31 @@ class _Run:
             list(self._parallel()(delayed(_ready)() for _ in range(self.workers)))
 
     def in_workers(self) -> None:
-        jobs = deque(job for job in self.waiting if not self._has_failed(job.model))
-        try:
-            self._dispatch(jobs)
-        except (BrokenExecutor, PicklingError):
-            # A worker's death takes all running fits with it. Alone, each shows whether it was the cause.
-            for job in jobs:
-                try:
-                    self._dispatch(deque([] if self._has_failed(job.model) else [job]))
-                except (BrokenExecutor, PicklingError) as error:
-                    self._record(job, Fitted(failure=described(error)))
+        jobs = {place: job for place, job in enumerate(self.waiting) if not self._has_failed(job.model)}
+        # Slow models and large fits go first, so that no core is left with a long one at the end.
+        order = sorted(jobs, key=lambda place: (-self.seconds.get(jobs[place].model, np.inf), -place))
+        done: dict[int, Fitted] = {}
+        with suppress(BrokenExecutor, PicklingError):
+            self._dispatch({place: jobs[place] for place in order}, done)
+        for place, job in jobs.items():
+            if self._has_failed(job.model):
+                continue
+            try:
+                # A worker's death takes all running fits with it. Alone, each shows whether it was the cause.
+                self._dispatch({} if place in done else {place: job}, done)
+            except (BrokenExecutor, PicklingError) as error:
+                done[place] = Fitted(failure=described(error))
+            self.results[job.model].append(done[place])
 
-    def _dispatch(self, jobs: deque[Job]) -> None:
-        """Takes each job off the queue as its result arrives."""
+    def _dispatch(self, jobs: dict[int, Job], done: dict[int, Fitted]) -> None:
         if not jobs:
             return
         threads = self.threads if self.is_local else None
-        results = self._parallel()(delayed(fit_and_predict)(*job.arguments, threads) for job in list(jobs))
+        results = self._parallel()(delayed(fit_and_predict)(*job.arguments, threads) for job in jobs.values())
         try:
-            for fitted in results:
-                self._record(jobs.popleft(), fitted)
+            for place, fitted in zip(jobs, results, strict=True):
+                done[place] = fitted
+                self.advance()
         finally:
             # This ends the workers when Ctrl-C comes between two results.
             results.close()
