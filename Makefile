@@ -19,6 +19,7 @@ lint: $(VENV)/has-test
 	$(BIN)/lint-imports
 
 bench: $(VENV)/has-bench
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks $(BENCH)
 
 coverage-study: $(VENV)/has-core

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from truerate.results.report import Report as Report
     from truerate.results.report import load as load
     from truerate.rules.classifier import RuleClassifier as RuleClassifier
-    from truerate.rules.conditions import expression as rule_expression
+    from truerate.rules.conditions import rule_expression as rule_expression
 
 # Each name is imported on first use, so that a command pays only for the libraries it needs.
 _HOMES = {

@@ -1,5 +1,6 @@
 """The points behind the ROC, precision-recall, gain and lift curves: real thresholds with exact counts."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from truerate.summaries.tally import Tally
 
 TENTHS = np.arange(1, 11) / 10
 _MOST_HULL_POINTS = 300
+_BLOCK = 32
 # Just under 1, so that rounding in sums of weights never decides which row reaches a target.
 _NUDGE = 1 - 1e-9
 
@@ -44,13 +46,21 @@ def upper_hull(points: Array) -> Array:
 
 def _hull_candidates(tp: Array, fp: Array) -> Array | slice:
     """Seen from the chord, a hull point is higher than all before it or than all after it. Few points are."""
-    if len(tp) < 256:
+    if len(tp) < 16 * _BLOCK:
         return slice(None)
     height = tp * (fp[-1] - fp[0]) - fp * (tp[-1] - tp[0])
-    peak = int(height.argmax())
-    rising, falling = height[: peak + 1], height[:peak:-1]
-    before, after = (np.flatnonzero(part == np.maximum.accumulate(part)) for part in (rising, falling))
-    return np.concatenate([before, len(tp) - 1 - after[::-1]])
+    peaks = np.maximum.reduceat(height, np.arange(0, len(height), _BLOCK))
+    before, after = (np.maximum.accumulate(np.append(-np.inf, part[:-1])) for part in (peaks, peaks[::-1]))
+    return np.flatnonzero(height >= np.minimum(before, after[::-1]).repeat(_BLOCK)[: len(height)])
+
+
+def _ties_reaching(tally: Tally, ties: int, edges: Array) -> Array:
+    """How many ties lie at or above each edge. Two coarse searches spare unpacking every score."""
+    stride = math.isqrt(ties)
+    blocks = (-tally.tie_scores(np.arange(0, ties, stride))).searchsorted(-edges, side="right") - 1
+    near = blocks[:, None] * stride + np.arange(stride)
+    reaching = (tally.tie_scores(near.clip(max=ties - 1)) >= edges[:, None]) & (near < ties)
+    return blocks * stride + reaching.sum(axis=1)
 
 
 def _trace(targets: list[Array], edges: Array, with_hull: bool, _: int, tally: Tally) -> tuple[Array, ...]:
@@ -84,8 +94,7 @@ def _trace(targets: list[Array], edges: Array, with_hull: bool, _: int, tally: T
     highest, lowest = tally.score([0, -1])
     reached = np.where(edges <= lowest, len(tp) - 1, 0)
     if (within := (edges > lowest) & (edges <= highest)).any():
-        scores = tally.tie_scores(slice(None) if tally.falls is None else slice(-1))
-        reached[within] = (-scores).searchsorted(-edges[within], side="right")
+        reached[within] = _ties_reaching(tally, len(tp) - 1, edges[within])
     ending = np.array([[lowest], [tp[-1]], [fp[-1]]])
     return points, hull, tenths, np.array([tp[reached] - tp[0], fp[reached] - fp[0]]), ending
 

@@ -128,11 +128,10 @@ def _profit(curve: Curve, search: Search, weight: float, options: ReportOptions)
     )
 
 
-def _grid_cells(values: Array, low: float, high: float) -> Array:
+def _grid_cells(values: Array, ends: Array, out: Array | None = None) -> Array:
     """Cells 0 and _GRID + 1 take what lies outside."""
-    cell = values - low
-    cell *= _GRID * (1 - 1e-9) / (high - low)
-    cell += 1
+    cell = np.subtract(values, ends[0] - (ends[1] - ends[0]) / _GRID * (1 + 1e-9), out=out)
+    cell *= _GRID * (1 - 1e-9) / (ends[1] - ends[0])
     return cell.clip(0, _GRID + 1, out=cell).astype(np.int32)
 
 
@@ -140,10 +139,15 @@ def _densities(
     model: int, mean: float, span: Array, reach: Array, _: int, batch: Batch
 ) -> tuple[Array, Array, float]:
     actual, predicted, mass = batch.actual, batch.predictions[model], batch.mass()
-    size = _GRID + 2
-    joint = np.bincount(_grid_cells(actual, *span) * size + _grid_cells(predicted, *span), mass, size * size)
-    residuals = np.bincount(_grid_cells(predicted - actual, *reach), mass, size)
-    return joint.reshape(size, size), residuals, dot(mass, np.abs(actual - mean))
+    size, work = _GRID + 2, actual - mean
+    deviation = dot(mass, np.abs(work, out=work))
+    cell = _grid_cells(actual, span, work)
+    for values, ends in ((np.subtract(predicted, actual, out=work), reach), (predicted, span)):
+        cell *= size
+        cell += _grid_cells(values, ends, work)
+    # One histogram over all three costs less than two.
+    counts = np.bincount(cell, mass, size**3).reshape(size, size, size)
+    return counts.sum(axis=1), counts.sum(axis=(0, 2)), deviation
 
 
 def of_errors(study: Study) -> tuple[dict[str, list[Record]], float]:

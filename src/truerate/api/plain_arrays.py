@@ -78,7 +78,7 @@ def _of_labels(tree: formula.Tree, actual: Array, predicted: Array) -> float | N
         return None if truth is None or guess is None else four_counts(truth, guess)
 
     # Booleans are counted so fast that small chunks would spend their time in Python.
-    size = CHUNK * 8 // max(actual.itemsize, predicted.itemsize)
+    size = CHUNK * 4 // max(actual.itemsize, predicted.itemsize)
     if len(actual) > size and cells(slice(0, 1024)) is None:
         return None
     parts = map_chunks(cells, len(actual), size)

@@ -44,7 +44,6 @@ def run(arguments: list[str], description: str) -> int:
         with _quiet_models():
             done.append(next(reports))
         own = replace(output, paths=[paths[position] for paths in by_output])
-        own.everything |= not done[-1].models
         if output.as_json and len(targets) > 1:
             for path in own.paths:
                 done[-1].save(path)

@@ -41,9 +41,10 @@ class Coded(NamedTuple):
         return found
 
     def rows_with(self, chosen: Callable[[Any], bool]) -> Array | None:
-        """A mask of the rows whose value is chosen; None if no value is."""
+        """A mask of the rows whose value is chosen; None if there are none."""
         table = [chosen(value) for value in self.values]
-        return self.looked_up(table, bool) if any(table) else None
+        mask = self.looked_up(table, bool) if any(table) else None
+        return mask if mask is not None and mask.any() else None
 
 
 def as_column(values: Any, name: str) -> Any:

@@ -73,7 +73,7 @@ class Pages:
     def __iter__(self) -> Iterator[Page]:
         wiring, options = self.wiring, self.options
         if self.data is None or not (wiring.roles or options.weak_spots):
-            yield self._page(None)
+            yield self.page(None)
             return
         from truerate.inputs.sources import read_batches, read_table, source_files
 
@@ -88,16 +88,16 @@ class Pages:
             table = read_table(self.data, request, options)
             for name, rows in table.parts:
                 twins.see(name, table.frame[rows])
-            yield self._page(table)
+            yield self.page(table)
         else:
             with closing(read_batches(self.data, request, options)) as tables:
                 for table in tables:
                     for name, rows in table.parts or [(table.name, slice(None))]:
                         twins.see(name, table.frame[rows])
-                    yield self._page(table)
+                    yield self.page(table)
         twins.refuse_any()
 
-    def _page(self, table: Table | None) -> Page:
+    def page(self, table: Table | None) -> Page:
         wiring = self.wiring
         refs = [
             wiring.actual,
@@ -133,7 +133,7 @@ class Pages:
         """The first file gives the outcomes and all else; each gives its own models."""
         if not tables:
             raise InputError(f"{flag('model_per_file')} needs files. Name one for each model.")
-        wiring, page = self.wiring, self._page(tables[0])
+        wiring, page = self.wiring, self.page(tables[0])
         stems = [
             path.name.partition(".csv")[0].partition(".tsv")[0].removesuffix(path.suffix)
             for path in self.files

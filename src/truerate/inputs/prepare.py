@@ -102,7 +102,8 @@ def _repetition(cooked: Cooked, wiring: Wiring) -> float:
     batch, ref = cooked.batch, wiring.extras["row"]
     row = cooked.rows.values["row", ref]
     assert batch.fold is not None
-    if len(np.unique(row * (int(batch.fold.max()) + 1) + batch.fold)) < len(row):
+    pairs = np.sort(row * (int(batch.fold.max()) + 1) + batch.fold)
+    if (pairs[1:] == pairs[:-1]).any():
         raise InputError(
             f"{quoted(ref.name)} has the same id twice in one fold. If the folds were repeated, add --repeat."
         )

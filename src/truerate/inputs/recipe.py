@@ -1,6 +1,6 @@
 """Turning sifted rows into batches, once the census says what their labels mean."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,12 +11,11 @@ from truerate.inputs.classes import GAP, INTRUDER, Classes, decide_classes, is_r
 from truerate.inputs.columns import Coded
 from truerate.inputs.labels import Labels, spelling
 from truerate.inputs.probabilities import first_bad_sum
-from truerate.inputs.sifting import Census, Locate, Sifted, Slot, gaps_in
+from truerate.inputs.sifting import Census, Locate, Sifted, Slot
 from truerate.inputs.wiring import Ref, Wired, Wiring
 from truerate.options import EvaluateOptions
 from truerate.results.notes import Note
 from truerate.summaries.batch import Array, Batch, Kind, Layout, Model, Task
-from truerate.summaries.sums import extent
 
 NO_SEGMENT = "(missing)"
 
@@ -112,7 +111,7 @@ def write_recipe(census: Census, wiring: Wiring, options: EvaluateOptions) -> Re
 class _Cook:
     def __init__(self, recipe: Recipe, rows: Sifted, locate: Locate) -> None:
         self.recipe, self.locate = recipe, locate
-        self.rows = Sifted(dict(rows.values), rows.kept)
+        self.rows = replace(rows, values=dict(rows.values))
         if recipe.task == "regression":
             for slot, each in rows.values.items():
                 if slot[0] in ("actual", "model") and isinstance(each, Coded):
@@ -134,9 +133,8 @@ class _Cook:
     def _gaps(self, slot: Slot) -> Array | None:
         values, classes = self.rows.values[slot], self.recipe.classes
         if not isinstance(values, Coded) or classes is None:
-            return gaps_in(values)
-        gaps = values.rows_with(lambda value: classes.code(value) == GAP)
-        return gaps if gaps is not None and gaps.any() else None
+            return self.rows.gaps(slot)
+        return values.rows_with(lambda value: classes.code(value) == GAP)
 
     def drop_gaps(self) -> tuple[int, int]:
         """How many rows went for want of an outcome, and how many for want of a prediction."""
@@ -189,10 +187,10 @@ class _Cook:
         """Outcomes or predictions, as classes or as numbers."""
         values, classes = self.rows.values[slot], self.recipe.classes
         if classes is None:
-            self._within(slot[1], values, -1e150, 1e150, "which is no finite number to measure an error on")
+            self._within(slot, -1e150, 1e150, "which is no finite number to measure an error on")
             return values.astype(float, copy=False)
         intruders = values.rows_with(lambda value: classes.code(value) == INTRUDER)
-        if intruders is not None and intruders.any():
+        if intruders is not None:
             row = intruders.argmax()
             self._refuse(
                 slot[1], row, f"is {quoted(spelling(values.values[values.codes[row]]))}, {classes.refusal}"
@@ -202,8 +200,8 @@ class _Cook:
             table, bool if classes.task == "binary" else np.min_scalar_type(len(classes.names))
         )
 
-    def _within(self, ref: Ref, values: Array, floor: float, ceiling: float, problem: str) -> None:
-        low, high = extent(values)
+    def _within(self, slot: Slot, floor: float, ceiling: float, problem: str) -> None:
+        ref, values, (low, high) = slot[1], self.rows.values[slot], self.rows.extent(slot)
         if low < floor or high > ceiling:
             position = tuple(np.argwhere((values < floor) | (values > ceiling))[0])
             self._refuse(ref, position[0], f"is {values[position]:g}, {problem}. Mend it.")
@@ -216,10 +214,10 @@ class _Cook:
             return arrays[0]
         if model.option == "likelihood":
             if arrays[0].ndim == 1:
-                self._within(model.refs[0], arrays[0], 0.0, 1.0, "but a case likelihood lies from 0 to 1")
+                self._within(("number", model.refs[0]), 0.0, 1.0, "but a case likelihood lies from 0 to 1")
             return arrays[0].astype(float, copy=False)
-        for ref, array in zip(model.refs, arrays, strict=True):
-            self._within(ref, array, 0.0, 1 + 1e-6, "but a probability lies from 0 to 1")
+        for ref in model.refs:
+            self._within(("number", ref), 0.0, 1 + 1e-6, "but a probability lies from 0 to 1")
         return self._probabilities(model, arrays[0] if len(arrays) == 1 else np.column_stack(arrays))
 
     def _probabilities(self, model: Wired, matrix: Array) -> Array:
@@ -228,7 +226,7 @@ class _Cook:
         keys, outcomes = classes.columns[model.name], self.rows.values["actual", actual]
         if model.classes is not None and classes.task == "multiclass":
             uncovered = outcomes.rows_with(lambda value: classes.labels.key(value) not in keys)
-            if uncovered is not None and uncovered.any():
+            if uncovered is not None:
                 row = uncovered.argmax()
                 label = quoted(spelling(outcomes.values[outcomes.codes[row]]))
                 self._refuse(
@@ -242,7 +240,7 @@ class _Cook:
                 f"sum to {bad[1]:.6g}, not 1. Check that every class has its column."
             )
         codes = [classes.codes[key] for key in keys]
-        if extent(matrix)[1] > 1:
+        if any(self.rows.extent(("number", ref))[1] > 1 for ref in model.refs):
             matrix = np.minimum(matrix, 1)
         if classes.task == "binary":
             return np.minimum(matrix[:, np.equal(codes, 1)].sum(axis=1), 1)

@@ -1,5 +1,6 @@
 """The first look at each page of rows: drop those that do not count, and note which labels occur."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -40,6 +41,7 @@ class Sifted:
     values: dict[Slot, Any]
     # Each row's position in the page; None if all were kept.
     kept: Array | None
+    _extents: dict[Slot, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def nbytes(self) -> int:
@@ -52,6 +54,21 @@ class Sifted:
             for slot, each in self.values.items()
         }
         return Sifted(values, rows if self.kept is None else self.kept[rows])
+
+    def extent(self, slot: Slot) -> tuple[float, float]:
+        """Of a column of numbers. Several checks ask, and one look serves them all."""
+        if slot not in self._extents:
+            self._extents[slot] = extent(self.values[slot])
+        return self._extents[slot]
+
+    def gaps(self, slot: Slot) -> Array | None:
+        """A mask of the rows with nothing in them; None if there are none."""
+        values = self.values[slot]
+        if isinstance(values, Coded):
+            return values.rows_with(lambda value: not spelling(value))
+        if not math.isnan(self.extent(slot)[0]):
+            return None
+        return np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1)
 
     def place(self, locate: Locate, ref: Ref, row: int) -> str:
         return locate(ref, int(row if self.kept is None else self.kept[row]))
@@ -181,7 +198,7 @@ def sift(page: Page, wiring: Wiring, options: EvaluateOptions) -> tuple[Sifted, 
             values[option, ref] = sifter.labels((option, ref))
 
     sifted, census = Sifted(values, None), Census(len(next(iter(page.columns.values()))), facts=sifter.facts)
-    if outcome and (gaps := gaps_in(values[outcome[0]])) is not None:
+    if outcome and (gaps := sifted.gaps(outcome[0])) is not None:
         sifted, census.without_outcome = sifted.only(~gaps), int(np.count_nonzero(gaps))
     for option in ("weight", "count"):
         if (
@@ -204,16 +221,6 @@ def sift(page: Page, wiring: Wiring, options: EvaluateOptions) -> tuple[Sifted, 
                 {value: rows for value, rows in zip(each.values, each.counts(), strict=True) if rows}
             )
     return sifted, census
-
-
-def gaps_in(values: Any) -> Array | None:
-    """A mask of the rows with nothing in them; None if there are none."""
-    if isinstance(values, Coded):
-        gaps = values.rows_with(lambda value: not spelling(value))
-        return gaps if gaps is not None and gaps.any() else None
-    if not np.isnan(extent(values)[0]):
-        return None
-    return np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1)
 
 
 def _zeros(sifted: Sifted, option: str, ref: Ref, locate: Locate) -> Array | None:
@@ -241,7 +248,7 @@ def _name_folds(sifted: Sifted, wiring: Wiring, locate: Locate) -> None:
     """With repeats, a fold is named "repeat/fold"."""
     slots = [(option, wiring.extras[option]) for option in ("repeat", "fold") if option in wiring.extras]
     for option, ref in slots:
-        if (gaps := gaps_in(sifted.values[option, ref])) is not None:
+        if (gaps := sifted.gaps((option, ref))) is not None:
             place = sifted.place(locate, ref, int(gaps.argmax()))
             raise InputError(f"{place}: {quoted(ref.name)} is empty. Give every prediction its {option}.")
     if len(slots) == 2:

@@ -14,10 +14,17 @@ from truerate.inputs.files.columnar import same_schemas
 from truerate.inputs.files.formats import read_file
 from truerate.inputs.files.paths import STANDARD_INPUT, expand, shown
 from truerate.inputs.files.reading import Cells, Reading, counted
-from truerate.inputs.files.roles import apply_row_roles, needs_whole_columns, settle_early, whole_table
+from truerate.inputs.files.roles import (
+    apply_row_roles,
+    needs_whole_columns,
+    settle_early,
+    starts_with_whole_numbers,
+    whole_table,
+)
 from truerate.inputs.frames import read_frame
 from truerate.inputs.progress import reading_progress
 from truerate.inputs.table import Request, Table
+from truerate.limits import MAX_CLASSES
 from truerate.options import ReadOptions
 
 # The files of a source, with None for standard input. A frame has none.
@@ -40,7 +47,17 @@ def read_batches(source: Any, request: Request, options: ReadOptions) -> Generat
     with closing(one_ahead(batches) if parts else batches) as batches:
         held = next(batches)
         uniform = held.typed and (len(parts) < 2 or (None not in parts and same_schemas(source_files(parts))))
-        if needs_whole_columns(held, reading, uniform=uniform):
+        needs_types = needs_whole_columns(held, reading, uniform=uniform)
+        if needs_types and starts_with_whole_numbers(held, reading):
+            # Sifting lets whole numbers turn out to be labels or quantities, so each batch is typed alone.
+            group = [held]
+            for cells in batches:
+                if len(cells.frame) > MAX_CLASSES:
+                    yield whole_table(group, reading)
+                    group = []
+                group.append(cells)
+            table = whole_table(group, reading)
+        elif needs_types:
             table = whole_table([held, *batches], reading)
         else:
             for cells in batches:

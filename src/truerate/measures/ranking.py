@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truerate.summaries.batch import Array
-from truerate.summaries.tally import Influence, Steps, Tally, running
+from truerate.summaries.sums import dot
+from truerate.summaries.tally import Influence, Steps, Tally, running_pair
 
 
 def _over_positives(steps: Steps, values: Array) -> Any:
-    return (values if steps.gained is None else steps.gained * values).sum(axis=-1)
+    if values.ndim == 1:
+        return np.float64(dot(steps.gained, values))
+    return values.sum(axis=-1) if steps.gained is None else np.vecdot(steps.gained, values)
 
 
 def _mid_fp(steps: Steps) -> Array:
@@ -68,10 +71,10 @@ def precision_influence(
     tally: Tally, value: float, positives: float, raises: float, lowers: float
 ) -> Influence:
     """`raises` and `lowers` are the pulls summed over this tally and all below it."""
-    precision, own_raises, own_lowers = precision_pulls(tally.steps)
-    between = (running(own_lowers) - lowers) * (1 / positives)
-    of_positives = (precision - running(own_raises)[:-1] + (raises - value)) * (1 / positives)
-    return Influence(of_positives, between[:-1], between)
+    precision, *pulls = precision_pulls(tally.steps)
+    raised, lowered = running_pair(*pulls)
+    between = (lowered - lowers) * (1 / positives)
+    return Influence((precision - raised[:-1] + (raises - value)) * (1 / positives), between[:-1], between)
 
 
 def _within(steps: Steps, limit: Any) -> tuple[Array, Array]:

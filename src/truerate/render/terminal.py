@@ -33,7 +33,7 @@ def _blocks(report: Report, everything: bool, closing: str) -> Iterator[Renderab
         from truerate.render.terminal_rules import rule_blocks
 
         yield from rule_blocks(report, everything)
-    else:
+    elif report.models:
         yield from tables.everything(report) if everything else tables.one_screen(report)
     if report.weak_spots:
         from truerate.render.terminal_rules import weak_spot_blocks

@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
+from itertools import groupby
+from operator import is_not
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,7 +45,7 @@ class Estimates:
     def __init__(self) -> None:
         self.columns: dict[str, list[Any]] = {name: [] for name in COLUMNS}
         self._positions: dict[tuple[Any, ...], int] = {}
-        self._indexed = 0
+        self._unindexed: dict[bool, list[slice]] = {False: [], True: []}
 
     def __len__(self) -> int:
         return len(self.columns["value"])
@@ -54,26 +57,25 @@ class Estimates:
 
     def extend(self, rows: int, **cells: Any) -> None:
         """Add rows. Each column is given as a list, an array, or one value for all."""
+        start = len(self)
         for name, column in self.columns.items():
             cell = cells[name] if name in cells else _DEFAULTS[name]
             if isinstance(cell, np.ndarray):
                 cell = cell.ravel().tolist()
             column.extend(cell if isinstance(cell, list) else [cell] * rows)
+        for in_segment, run in groupby(self.columns["segment"][start:], partial(is_not, None)):
+            stop = start + len(list(run))
+            self._unindexed[in_segment].append(slice(start, stop))
+            start = stop
 
     def find(self, key: Key) -> Estimate | None:
-        if key not in self._positions and self._indexed < len(self):
-            self._index(until_segments=key.segment is None)
+        # Segments are many and seldom looked up, so each kind of row is indexed only when one is.
+        in_segment = key.segment is not None
+        for block in self._unindexed[in_segment]:
+            keys = zip(*(self.columns[name][block] for name in Key._fields), strict=True)
+            self._positions.update(zip(keys, range(block.start, block.stop), strict=True))
+        self._unindexed[in_segment].clear()
         position = self._positions.get(key)
         if position is None:
             return None
         return Estimate._make(self.columns[name][position] for name in Estimate._fields)
-
-    def _index(self, until_segments: bool) -> None:
-        segments = self.columns["segment"]
-        end = len(self)
-        # Segments come last and are seldom looked up, so they are indexed only when one is.
-        while until_segments and end > self._indexed and segments[end - 1] is not None:
-            end -= 1
-        keys = zip(*(self.columns[name][self._indexed : end] for name in Key._fields), strict=True)
-        self._positions.update(zip(keys, range(self._indexed, end), strict=True))
-        self._indexed = end

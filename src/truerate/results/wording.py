@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from decimal import ROUND_FLOOR, Context
 
 from truerate.measures.table import Metric
 from truerate.results.estimates import Estimate
@@ -40,8 +41,10 @@ def amount(value: float) -> str:
 
 
 def cut(value: float | None) -> str:
-    """A threshold, with enough digits to use it."""
-    return f"{value:.6g}" if value is not None and math.isfinite(value) else number(value)
+    """A threshold to six digits. It is rounded down, so that the score it came from still reaches it."""
+    if value is None or not math.isfinite(value):
+        return number(value)
+    return f"{float(Context(prec=6, rounding=ROUND_FLOOR).create_decimal(repr(float(value)))):.6g}"
 
 
 def percent(share: float) -> str:
@@ -77,7 +80,7 @@ def shown(metric: Metric, estimate: Estimate) -> tuple[str, str]:
     """An estimate's value and interval as text. The interval is empty where there is none."""
     if metric.id == "threshold":
         return cut(estimate.value), ""
-    if not metric.has_interval and metric.bounds[0] == 0:
+    if not metric.has_interval and metric.id not in ("covering_quality", "silhouette"):
         return amount(estimate.value), ""
     return with_ends(estimate.value, estimate.low, estimate.high)
 
@@ -114,6 +117,8 @@ def title(report: Report) -> str:
         parts.append(counted(len(settings["classes"]), "class", "classes"))
     if settings.get("positive", "positive") != "positive":
         parts.append(f"positive class {settings['positive']}")
-    if "folds" in settings:
+    if "scheme" in settings:
+        parts.append(settings["scheme"])
+    elif "folds" in settings:
         parts.append("leave-one-out" if "leave_one_out" in settings else counted(settings["folds"], "fold"))
     return f"{_TASKS[report.task]}{'' if target == 'actual' else f' of {target}'}: {', '.join(parts)}"

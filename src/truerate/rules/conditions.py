@@ -33,7 +33,7 @@ class Condition(NamedTuple):
 
 
 def described(conditions: Sequence[Condition], options: ReadOptions) -> Record:
-    """A rule as a report holds it, with all that `expression` needs."""
+    """A rule as a report holds it, with all that `rule_expression` needs."""
     rule: Record = {
         "text": " and ".join(map(str, conditions)),
         "conditions": [condition._asdict() for condition in conditions],
@@ -43,7 +43,7 @@ def described(conditions: Sequence[Condition], options: ReadOptions) -> Record:
     return rule
 
 
-def expression(rule: Mapping[str, Any]) -> pl.Expr:
+def rule_expression(rule: Mapping[str, Any]) -> pl.Expr:
     """One of `report.rules` or `report.weak_spots` as a Polars expression that is true or false, never null.
 
         frame.filter(rule_expression(report.rules[0]))
@@ -60,10 +60,6 @@ def expression(rule: Mapping[str, Any]) -> pl.Expr:
         pl.selectors.by_name(each.column).map_batches(partial(_meets_as_series, each, options), pl.Boolean)
         for each in conditions
     ).alias("rule")
-
-
-# Its name in the `truerate` namespace.
-rule_expression = expression
 
 
 def _meets_as_series(condition: Condition, options: ReadOptions, series: pl.Series) -> pl.Series:

@@ -11,7 +11,10 @@ from truerate.options import ReadOptions
 from truerate.rules.bins import Bins, Exact, category_bins, is_category, ordered_bins
 from truerate.rules.conditions import Condition
 from truerate.summaries.batch import Array
-from truerate.summaries.threads import CHUNK, chunks, thread_map
+from truerate.summaries.threads import chunks, thread_map
+
+# So many of the table's cells stay in the cache together.
+_CELLS = 1 << 16
 
 
 def packed(mask: Array) -> Array:
@@ -63,7 +66,7 @@ class Grid:
         self.is_offered = np.concatenate([_offered(c, negated) for negated in (0, 1) for c in self.columns])
         self._by_row = np.empty((self.rows, len(columns)), np.min_scalar_type(self.bins))
         offsets = self._starts.astype(self._by_row.dtype)
-        for part in chunks(self.rows, CHUNK // 8):
+        for part in chunks(self.rows, _CELLS // 8):
             np.add(np.array([c.codes[part] for c in self.columns]).T, offsets, out=self._by_row[part])
 
     def _histogram(self, cover: Array, weights: Array | None = None) -> Array:
@@ -75,7 +78,7 @@ class Grid:
             repeated = None if weights is None else weights.take(rows).repeat(width)
             return np.bincount(self._by_row.take(rows, axis=0).ravel(), repeated, self.bins)
 
-        return reduce(np.add, map(of_chunk, chunks(len(positions), max(CHUNK, 8 * self.bins) // width)))
+        return reduce(np.add, map(of_chunk, chunks(len(positions), max(_CELLS, 8 * self.bins) // width)))
 
     def sums(self, cover: Array, weights: Array | None = None) -> Array:
         """For each candidate, the covered rows that meet it, or the sum of their weights."""

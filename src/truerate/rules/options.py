@@ -1,5 +1,4 @@
 """The options of `find_rules` and `truerate rules`."""
-# ruff: noqa: RUF009
 
 from dataclasses import dataclass, field
 from typing import Any

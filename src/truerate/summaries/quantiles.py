@@ -22,7 +22,7 @@ def quantiles(
 ) -> Array:
     """For each slice, its quantiles at a row of `shares`. Where a share falls between two values, their mean.
 
-    The values are float64 and not negative, so their bits order as they do. `extents` bounds each slice's.
+    `values` makes a new float64 array, none negative, so that their bits order as they do. `extents` bounds each slice's.
     """
     found = np.full(shares.shape, np.nan)
     low, high = np.ascontiguousarray(np.abs(extents).T).view(np.int64).tolist()
@@ -75,7 +75,8 @@ def _histogram(
     if index not in windows:
         return KeyedSums([])
     low, high, width = windows[index]
-    keys, mass, count = values(batch).view(np.int64) - low, batch.mass(), batch.count
+    keys, mass, count = values(batch).view(np.int64), batch.mass(), batch.count
+    keys -= low
     if whole:
         np.maximum(keys, 0, out=keys)
     else:
@@ -86,4 +87,4 @@ def _histogram(
             None if count is None else count[kept],
         )
     keys >>= width
-    return KeyedSums.of(keys, mass, count)
+    return KeyedSums.of(keys, mass, count, below=((high - low) >> width) + 1)

@@ -46,17 +46,26 @@ def labelled_tallies(
     rows = sum(lengths)
     if len(pieces) == 1 and rows <= threads.CHUNK:
         return few_labelled(*pieces[0]()[:2])
-    surveyed = np.array(thread_map(lambda piece: _survey(piece().score), pieces, rows))
-    largest, width, has_infinite = surveyed.max(axis=0)
-    keys = np.empty(rows, _FLOATS[int(width)])
-    scale = _scale(float(largest))
+    jobs = list(zip(pieces, accumulate(lengths, initial=0), strict=False))
 
-    def fill(job: tuple[Callable[[], Scored], int]) -> bool:
+    def fill(job: tuple[Callable[[], Scored], int]) -> tuple[float, ...]:
         score, positive, _ = job[0]()
-        return _fill_keys(keys[job[1] : job[1] + len(score)], score, positive, scale, bool(has_infinite))
+        found = _survey(score)
+        fits = found[0] * scale <= 1 and found[1] <= width
+        lossless = not fits or _fill_keys(
+            keys[job[1] : job[1] + len(score)], score, positive, scale, found[2]
+        )
+        return *found[:2], not fits, not lossless
 
-    if not all(thread_map(fill, list(zip(pieces, accumulate(lengths, initial=0), strict=False)), rows)):
-        return None
+    # The first rows nearly always tell the scale, which spares a look at all of them.
+    largest, width, _ = _survey(pieces[0]().score[:4096])
+    largest *= 1 if largest <= 1 else 1024
+    misfit = True
+    while misfit:
+        keys, scale = np.empty(rows, _FLOATS[int(width)]), _scale(float(largest))
+        largest, width, misfit, lossy = np.max(thread_map(fill, jobs, rows), axis=0)
+        if lossy or np.isnan(largest):
+            return None
     sort_in_place(keys)
     bits = keys.view(_BITS[keys.itemsize])
 

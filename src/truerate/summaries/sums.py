@@ -1,5 +1,6 @@
 """Sums over rows that merge by addition."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +10,19 @@ from truerate.summaries.threads import CHUNK, map_chunks
 
 # Above this length BLAS starts threads of its own, which fight ours.
 _BLAS_LENGTH = 8192
+_ONES = np.ones(_BLAS_LENGTH)
 
 
 def dot(left: Array | None, right: Array) -> float:
     """The sum of products; a missing factor is 1."""
-    if left is None:
-        return float(right.sum())
-    return float(left @ right if len(right) <= _BLAS_LENGTH else np.einsum("i,i", left, right))
+    rest = len(right) % _BLAS_LENGTH
+    total = 0.0
+    if rest:
+        total = (_ONES[:rest] if left is None else left[:rest]) @ right[:rest]
+    if rest < len(right):
+        factors = _ONES if left is None else left[rest:].reshape(-1, _BLAS_LENGTH)
+        total += np.vecdot(factors, right[rest:].reshape(-1, _BLAS_LENGTH)).sum()
+    return float(total)
 
 
 def extent(values: Array) -> tuple[float, float]:
@@ -60,24 +67,25 @@ def cell_masses(actual: Array, predicted: Array, batch: Batch) -> Array:
     return masses_by_code(cell_codes(actual, predicted), 4, batch)
 
 
-def power_sums(values: list[Array], batch: Batch, highest: int = 3) -> Array:
-    """For each array of values x, entry [j, k] is the sum of weight**(j+1) * x**k, for k up to j+1 or 2."""
-    sums = np.zeros((len(values), 3, 4))
-    masses = [batch.mass(power) for power in range(1, (highest if batch.weight is not None else 1) + 1)]
-    totals = [len(batch) if mass is None else mass.sum() for mass in masses]
-    for of_x, x in zip(sums, values, strict=True):
-        square = x * x if highest > 2 else None
-        for j, mass in enumerate(masses):
-            weighted = x if mass is None else mass * x
-            top = highest if len(masses) == 1 else max(j + 1, 2)
-            of_x[j, 0], of_x[j, 1] = totals[j], weighted.sum()
-            if top > 1:
-                of_x[j, 2] = dot(weighted, x)
-            if top > 2 and square is not None:
-                of_x[j, 3] = dot(weighted, square)
-    if len(masses) == 1:
-        sums[:, 1:] = sums[:, :1]
-    return sums
+def power_sums(values: Iterable[tuple[Array, int]], batch: Batch) -> Array:
+    """For each array x and highest power, entry [j, k] is the sum of weight**(j+1) * x**k, as far as needed."""
+    masses = [batch.mass(power) for power in ((1,) if batch.weight is None else (1, 2, 3))]
+    totals = [len(batch) if mass is None else dot(None, mass) for mass in masses]
+    tables = []
+    for x, highest in values:
+        sums = np.zeros((3, 4))
+        square = x * x if highest > 2 else x
+        for j, mass in enumerate(masses[:highest]):
+            weighted = x if mass is None or highest == 1 else mass * x
+            sums[j, :2] = totals[j], dot(mass, x)
+            if highest > 1:
+                sums[j, 2] = dot(weighted, x)
+            if highest > 2 and j == len(masses) - 1:
+                sums[j, 3] = dot(weighted, square)
+        if len(masses) == 1:
+            sums[1:] = sums[0]
+        tables.append(sums)
+    return np.array(tables)
 
 
 @dataclass
@@ -88,15 +96,18 @@ class KeyedSums:
     pieces: list[tuple[Array, Array]]
 
     @classmethod
-    def of(cls, keys: Array, *columns: Array | None) -> "KeyedSums":
-        """A column of None counts the rows. The first column is positive for every row."""
+    def of(cls, keys: Array, *columns: Array | None, below: int | None = None) -> "KeyedSums":
+        """A column of None counts the rows. The first column is positive for every row.
+
+        `below` promises that the keys lie from 0 up to it, which spares looking.
+        """
         if not len(keys):
             return cls([(keys.astype(np.int64), np.zeros((len(columns), 0)))])
-        low, high = int(keys.min()), int(keys.max())
+        low, high = (0, below) if below and below < len(keys) else (int(keys.min()), int(keys.max()))
         if high - low > 4 * len(keys) + 1024:
             present, positions = np.unique(keys, return_inverse=True)
             return cls([(present.astype(np.int64), _sums_at(positions, columns))])
-        sums = _sums_at(np.subtract(keys, low, dtype=np.intp), columns)
+        sums = _sums_at(np.subtract(keys, low, dtype=np.intp) if low else keys, columns)
         filled = np.flatnonzero(sums[0] > 0)
         return cls([(filled + low, sums[:, filled])])
 

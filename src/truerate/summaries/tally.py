@@ -66,8 +66,8 @@ class Tally:
         if per_row is None:
             positives = np.count_nonzero(positive)
             return float(positives), float(len(positive) - positives)
-        of_positives = per_row * positive
-        return float(of_positives.sum()), float((per_row - of_positives).sum())
+        is_positive = positive.astype(float)
+        return dot(is_positive, per_row), dot(np.subtract(1.0, is_positive, out=is_positive), per_row)
 
     @lazy
     def borders(self) -> Array:
@@ -91,12 +91,9 @@ class Tally:
         """TP and FP above each border."""
         if self.mass is None:
             return self._positive_rows + self.tp_above, (self.borders - self._positive_rows) + self.fp_above
-        # As the two parts of a complex number, both classes' weights are added up in one sweep.
-        both = np.empty(len(self.mass) + 1, complex)
-        both[0] = 0
-        np.subtract(self.mass, np.multiply(self.mass, self.rows.actual, out=both.real[1:]), out=both.imag[1:])
-        both = self._at_borders(np.add.accumulate(both, out=both))
-        return both.real + self.tp_above, both.imag + self.fp_above
+        of_positives = self.mass * self.rows.actual
+        tp, fp = map(self._at_borders, running_pair(of_positives, self.mass - of_positives))
+        return tp + self.tp_above, fp + self.fp_above
 
     def _at_borders(self, per_position: Array) -> Array:
         return per_position if self.falls is None else per_position.take(self.borders)
@@ -186,6 +183,14 @@ def running(values: Array, dtype: Any = float) -> Array:
     totals[..., 0] = 0
     np.add.accumulate(values.astype(dtype, copy=False), axis=-1, out=totals[..., 1:])
     return totals
+
+
+def running_pair(first: Array, second: Array) -> tuple[Array, Array]:
+    """Two running totals for the price of one, as the parts of a complex number."""
+    both = np.empty(len(first) + 1, complex)
+    both[0], both.real[1:], both.imag[1:] = 0, first, second
+    np.add.accumulate(both, out=both)
+    return both.real, both.imag
 
 
 def _sum_of_squares(weights: Array | None, values: Any, length: int) -> float:

@@ -10,8 +10,9 @@ import numpy as np
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Rows per chunk: small enough for the temporaries to stay in cache, large enough to hide Python's overhead.
-CHUNK = 1 << 16
+# Rows per chunk: few enough for the temporaries to stay in the shared cache, and enough that threads seldom
+# wait for the interpreter's lock.
+CHUNK = 1 << 18
 # Below this many rows, starting threads costs more than they save.
 THREADED_ROWS = 1 << 18
 
@@ -28,7 +29,7 @@ def cores() -> int:
 def thread_map(work: Callable[[T], R], items: Sequence[T], rows: float) -> list[R]:
     """`work` of each item, in order. `rows` is the size of the whole job."""
     # Many tiny items would only fight over the interpreter's lock.
-    serial = len(items) < 2 or rows < THREADED_ROWS or rows < len(items) * CHUNK // 8
+    serial = len(items) < 2 or rows < THREADED_ROWS or rows < len(items) * CHUNK // 16
     if serial or getattr(_worker, "busy", False) or cores() == 1:
         return [work(item) for item in items]
 
@@ -64,9 +65,9 @@ def thread_map(work: Callable[[T], R], items: Sequence[T], rows: float) -> list[
 
 
 def chunks(rows: int, size: int = 0) -> list[slice]:
-    """Slices that cover the rows; one empty slice when there are none."""
-    size = size or CHUNK
-    return [slice(start, min(start + size, rows)) for start in range(0, rows or 1, size)]
+    """Slices of about equal length, none over `size`, that cover the rows; one empty slice if there are none."""
+    count = -(-rows // (size or CHUNK)) or 1
+    return [slice(rows * part // count, rows * (part + 1) // count) for part in range(count)]
 
 
 def map_chunks(work: Callable[[slice], R], rows: int, size: int = 0) -> list[R]:
@@ -82,3 +83,8 @@ class lazy(Generic[R]):
     def __get__(self, instance: Any, owner: type) -> R:
         value = instance.__dict__[self.compute.__name__] = self.compute(instance)
         return value
+
+
+# glibc hands freed memory back at once until it has seen a block this large freed, and every temporary of every
+# chunk would then be paged in anew. The block is never touched, so it costs nothing.
+np.empty(30 << 20, np.uint8)

@@ -104,7 +104,7 @@ def read_cases(
         assert wiring.actual is not None
     else:
         wiring.actual = wiring.ref(np.zeros(len(features)), "the features", "number")
-    page = Pages(data, wiring, EvaluateOptions())._page(features.table)
+    page = Pages(data, wiring, EvaluateOptions()).page(features.table)
     outcome, name = page.columns[wiring.actual], wiring.actual.name
     if len(outcome) != len(features):
         raise InputError(

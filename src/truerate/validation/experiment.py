@@ -31,12 +31,6 @@ _KINDS: dict[str, Kind] = {"score": "score", "probabilities": "probabilities", "
 _MOST_NAMED_FEATURES = 200
 
 
-class _ReportWithoutModels(Report):
-    def summary(self, *, everything: bool = True) -> str:
-        """The one-screen summary is about the best model, and there is none."""
-        return super().summary(everything=True)
-
-
 class Experiment:
     """Making one refuses whatever cannot work; `run` does the fitting."""
 
@@ -168,7 +162,7 @@ class Experiment:
         settings |= {
             name: getattr(self.options, name) for name in ("confidence", "interval", "seed", "baseline")
         }
-        return _ReportWithoutModels(
+        return Report(
             layout.task,
             settings,
             rows,

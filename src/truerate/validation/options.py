@@ -1,8 +1,5 @@
 """The options of cross-validation."""
 
-# `option` returns a dataclass field, which this rule cannot see from another module.
-# ruff: noqa: RUF009
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -75,7 +75,7 @@ class Confusion(Family):
 
         def filled_cells(_: int, batch: Batch) -> KeyedSums:
             codes = batch.actual.astype(np.intp) * size + predict(batch)
-            return KeyedSums.of(codes, batch.mass(), batch.mass(2), batch.count)
+            return KeyedSums.of(codes, batch.mass(), batch.mass(2), batch.count, below=size * size)
 
         filled = [sums.totals() for sums in slices.reduce(filled_cells, operator.add)]
         # The filled cells of all slices in a row: their slice, classes, and weight, squared weight and rows.

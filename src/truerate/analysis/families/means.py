@@ -1,6 +1,6 @@
 """Metrics that are means of something about each row: losses, errors and likelihoods."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Any, Literal
 
@@ -29,16 +29,17 @@ Form = Literal["mean", "negated", "root", "share", "total", "rest"]
 View = Callable[[int, Batch], Any]
 
 
-def _features(view: View, names: list[str], index: int, batch: Batch) -> list[Array]:
+def _features(view: View, names: list[str], index: int, batch: Batch) -> Iterator[Array]:
+    """One at a time, so that each is summed while it is still in the cache."""
     rows = view(index, batch)
-    return [getattr(rows, name) for name in names]
+    return (getattr(rows, name) for name in names)
 
 
 def _combined(
     view: View, names: list[str], factors: Array, offsets: Array, index: int, batch: Batch
 ) -> Array:
     """Influence values, which are linear in the features: outputs by rows."""
-    features = _features(view, names, index, batch)
+    features = list(_features(view, names, index, batch))
     return np.array(
         [
             sum(factor * feature for factor, feature in zip(row, features, strict=True) if factor != 0)
@@ -62,10 +63,14 @@ class Means(Family):
         self.view = view
         self.forms = {metric: form for metric, form in forms.items() if is_wanted(wanted, metric)}
         self.names = names = list(dict.fromkeys([*(name for name, _ in self.forms.values()), *also]))
-        highest = 1 if design is None else 3
+        # Only a mean's own interval needs its skew.
+        skewed = {name for name, form in self.forms.values() if form in ("mean", "negated", "root")}
+        highest = [1 if design is None else 3 if name in skewed else 2 for name in names]
 
         def summarise(index: int, batch: Batch) -> tuple[Array, float]:
-            return power_sums(_features(view, names, index, batch), batch, highest), batch.rows
+            return power_sums(
+                zip(_features(view, names, index, batch), highest, strict=True), batch
+            ), batch.rows
 
         sums, rows = zip(*slices.reduce(summarise, lambda a, b: (a[0] + b[0], a[1] + b[1])), strict=True)
         # For each feature, its power sums with the slices along the last axis.

@@ -76,6 +76,19 @@ def needs_whole_columns(cells: Cells, reading: Reading, *, uniform: bool) -> boo
     )
 
 
+def starts_with_whole_numbers(cells: Cells, reading: Reading) -> bool:
+    """Whether a long first batch of text has whole numbers or booleans wherever a type is still open."""
+    if cells.typed or reading.request.others or len(cells.frame) <= MAX_CLASSES:
+        return False
+    glances = [_glance(cells.frame[name], reading) for name, role in reading.roles.items() if role == "auto"]
+    return "date" not in reading.roles.values() and all(
+        text.dtype == pl.String
+        and len(text)
+        and (text.str.contains(r"^-?[0-9]+(\.0)?$") | _is_boolean(text)).all()
+        for text in glances
+    )
+
+
 def whole_table(batches: Sequence[Cells], reading: Reading) -> Table:
     """Joins batches into one table, with a type for each column that fits all of it."""
     locate = _locate_among([cells.locate for cells in batches], [len(cells.frame) for cells in batches])
