@@ -7,6 +7,7 @@ Each line gives our time and its ratio to the peer's (under 1 is faster), or to 
 
 import argparse
 import sys
+import warnings
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 from sklearn import metrics as sk
+from sklearn.exceptions import UndefinedMetricWarning
 
 import truerate as tr
 from benchmarks.harness import TRUERATE, WORK, Command, best_time, duration, generated, scored_rows
@@ -193,6 +195,7 @@ class Rows:
                 None,
             )
         labels = random.integers(min(500, rows // 4), size=(2, rows))
+        labels[1] = np.where(self.weight < 2, *labels)
         peer = partial(sk.classification_report, *labels, zero_division=0)
         yield (
             "evaluate, up to 500 classes",
@@ -253,6 +256,7 @@ def main():
         "--peer-rows", type=int, default=1_000_000, help="Peers are slow, so they stop at this size."
     )
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", UndefinedMetricWarning)
     seconds = {}
     for size in arguments.sizes:
         rows = Rows(size)

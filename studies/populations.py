@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_ndtr, logit, ndtri
+from scipy.special import expit, log_ndtr, logit, ndtr, ndtri
 
-SHAPES = ("normal", "unequal spread", "exponential", "ten levels")
+SHAPES = ("normal", "unequal spread", "exponential", "ten levels", "two kinds of positive", "heavy tails")
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,20 @@ class Binary:
             signal = np.where(actual, 2 * noise + np.sqrt(5) * ndtri(self.auc), noise) / np.sqrt(2.5)
         elif self.shape == "exponential":
             signal = np.log1p(-log_ndtr(noise) * np.where(actual, self.auc / (1 - self.auc), 1.0)) * 1.5 - 1
+        elif self.shape == "two kinds of positive":
+            # Some positives look just like negatives, and the rest stand far out.
+            hard = noise < ndtri(2 * (1 - self.auc))
+            signal = np.where(
+                actual,
+                np.where(
+                    hard,
+                    ndtri(ndtr(noise).clip(max=1.999999 * (1 - self.auc)) / (2 - 2 * self.auc)),
+                    noise + 5,
+                ),
+                noise,
+            )
+        elif self.shape == "heavy tails":
+            signal = np.arcsinh(np.sinh(1.5 * noise) / 1.5 + 1.5 * gap * actual)
         else:
             signal = noise + gap * actual
         if self.shape == "ten levels":

@@ -16,6 +16,8 @@ from truerate.api.estimate import value_of
 from truerate.api.plain_arrays import shortcut_for
 from truerate.errors import suggestion
 from truerate.measures.table import METRICS, NAMES, Metric
+from truerate.summaries.batch import Array
+from truerate.summaries.sums import extent
 
 
 class _Function(Protocol):
@@ -30,19 +32,30 @@ def _function(metric: Metric) -> _Function:
     def measure(
         actual: Any, prediction: Any = None, weight: Any = None, positive: Any = None, **options: Any
     ) -> float:
-        if shortcut and weight is None and positive is None and not options:
-            outcomes, predictions = _vector(actual), _vector(prediction)
-            if outcomes is not None and predictions is not None and 0 < len(outcomes) == len(predictions):
-                aligned = not (
-                    hasattr(actual, "iloc") and hasattr(prediction, "iloc")
-                ) or actual.index.equals(prediction.index)
-                if aligned and (value := shortcut(outcomes, predictions)) is not None:
-                    return value
+        plain = shortcut and positive is None and not options and _plain_arrays(actual, prediction, weight)
+        if shortcut and plain and (value := shortcut(*plain)) is not None:
+            return value
         return value_of(metric, actual, prediction, {"weight": weight, "positive": positive, **options})
 
     measure.__name__ = measure.__qualname__ = metric.id
     measure.__doc__ = f"{metric.title}. {metric.meaning}\n\n{metric.written}"
     return measure
+
+
+def _plain_arrays(actual: Any, prediction: Any, weight: Any) -> tuple[Array, Array, Array | None] | None:
+    outcomes, predictions = _vector(actual), _vector(prediction)
+    if outcomes is None or predictions is None or not 0 < len(outcomes) == len(predictions):
+        return None
+    if outcomes is not actual or predictions is not prediction:
+        indexes = [each.index for each in (actual, prediction, weight) if hasattr(each, "iloc")]
+        if not all(index.equals(indexes[0]) for index in indexes[1:]):
+            return None
+    if weight is None:
+        return outcomes, predictions, None
+    if (weights := _vector(weight)) is None or len(weights) != len(outcomes):
+        return None
+    low, high = extent(weights)
+    return (outcomes, predictions, weights.astype(float, copy=False)) if 1e-50 < low <= high < 1e40 else None
 
 
 def _vector(values: Any) -> np.ndarray | None:

@@ -73,6 +73,19 @@ def test_long_text_columns(dtype):
         tr.metrics.auc(labels.clone().scatter(119_999, "maybe"), actual / 2)
 
 
+@pytest.mark.parametrize(
+    "labels", [["no", "yes"], ["class 10", "class 11", "class 2", "é", ""], [*"abcdefghijklmnopq"]]
+)
+def test_long_numpy_text_equals_a_list(labels):
+    actual, predicted = np.random.default_rng(0).choice(labels[:-1] or labels, (2, 3001))
+    actual[2000] = labels[-1]
+    ours, theirs = (
+        tr.evaluate(actual=made(actual), predicted=made(predicted))
+        for made in (np.asarray, np.ndarray.tolist)
+    )
+    assert ours.to_dict() == theirs.to_dict()
+
+
 def test_yes_and_no_pair_with_one_and_zero():
     report = tr.evaluate(actual=["yes", "no", "yes"], predicted=[1, 0, 0])
     assert (report.get("tp").value, report.get("fn").value, report.settings["classes"]) == (

@@ -30,7 +30,7 @@ _GAIN = Metric("counts", "profit", "", "", "revenue*tp-unit_cost*(tp+fp)", ANY)
 
 def records(**columns: Any) -> list[Record]:
     lists: list[Iterable[Any]] = [c.tolist() if isinstance(c, np.ndarray) else c for c in columns.values()]
-    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+    return list(map(dict, map(partial(zip, list(columns)), zip(*lists, strict=True))))
 
 
 def confusion(study: Study) -> list[Record]:

@@ -104,17 +104,17 @@ def _roles(metric: Metric, actual: Any, prediction: Any, given: dict[str, Any]) 
         raise InputError(
             f"{metric.id} needs a column of probabilities for each class. Give a 2-D array and classes=."
         )
-    if metric.family == "classes" or (
-        metric.family == "counts" and given.get("threshold") is None and not _holds_scores(prediction)
-    ):
+    if not hasattr(prediction, "iloc"):
+        # Converted once, here. A pandas series must keep its index for the check on alignment.
+        prediction = columns.as_column(prediction, "prediction")
+    may_be_labels = metric.family == "counts" and given.get("threshold") is None
+    if metric.family == "classes" or (may_be_labels and not _holds_scores(prediction)):
         return roles | {"predicted": {"model": prediction}, "classes": ()}
     return roles | {"score": {"model": prediction}}
 
 
-def _holds_scores(prediction: Any) -> bool:
-    if isinstance(prediction, list | tuple) and prediction and isinstance(prediction[0], str):
-        return False
-    column = columns.as_column(prediction, "predicted")
+def _holds_scores(column: Any) -> bool:
+    column = columns.as_column(column, "prediction")
     if isinstance(column, np.ndarray):
         return columns.has_fractions(column)
     return bool(column.dtype.is_float() and columns.has_fractions(column.to_numpy()))

@@ -1,4 +1,4 @@
-"""The shortest way to one value, for arrays that need no decisions: 0/1 outcomes, floats and no options.
+"""The shortest way to one value, for arrays that need no decisions: 0/1 outcomes, floats, sound weights, no options.
 
 Each function gives None where the general path must take over, to name a fault or to handle a rare case.
 """
@@ -6,6 +6,7 @@ Each function gives None where the general path must take over, to name a fault 
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -22,12 +23,11 @@ from truerate.summaries.batch import Array, Batch
 from truerate.summaries.local import LocalRanking
 from truerate.summaries.passes import Scored
 from truerate.summaries.sorting import few_labelled, labelled_tallies
-from truerate.summaries.sums import extent, four_counts
+from truerate.summaries.sums import cell_codes, dot, extent, four_counts
 from truerate.summaries.threads import CHUNK, chunks, map_chunks
 
-Shortcut = Callable[[Array, Array], float | None]
+Shortcut = Callable[[Array, Array, Array | None], float | None]
 _DEFAULTS = parameters_of(MetricOptions())
-_NO_MEAN = np.zeros(1)
 
 
 def shortcut_for(metric: Metric) -> Shortcut | None:
@@ -35,8 +35,8 @@ def shortcut_for(metric: Metric) -> Shortcut | None:
         return partial(_of_ranking, metric.id)
     if metric.id in ("log_loss", "brier"):
         return partial(_of_probabilities, metric.id)
-    if metric.id in ERROR_FORMS:
-        return partial(_of_errors, *ERROR_FORMS[metric.id])
+    if metric.family == "numbers":
+        return partial(_of_numbers, metric.id)
     return partial(_of_labels, metric.tree) if metric.family == "counts" and metric.id != "cost" else None
 
 
@@ -44,8 +44,8 @@ def _is_float(values: Array) -> bool:
     return values.dtype.char in "fd"
 
 
-def _of_ranking(metric: str, actual: Array, score: Array) -> float | None:
-    if not _is_float(score) or (positive := as_bits(actual)) is None:
+def _of_ranking(metric: str, actual: Array, score: Array, weight: Array | None) -> float | None:
+    if weight is not None or not _is_float(score) or (positive := as_bits(actual)) is None:
         return None
     if len(score) <= CHUNK:
         tallies = few_labelled(score, positive)
@@ -72,10 +72,14 @@ def _of_ranking(metric: str, actual: Array, score: Array) -> float | None:
     return offset + factor * float(kernels.auc(total, positives, negatives))
 
 
-def _of_labels(tree: formula.Tree, actual: Array, predicted: Array) -> float | None:
-    def cells(rows: slice) -> tuple[int, ...] | None:
+def _of_labels(tree: formula.Tree, actual: Array, predicted: Array, weight: Array | None) -> float | None:
+    def cells(rows: slice) -> Any:
         truth, guess = as_bits(actual[rows]), as_bits(predicted[rows])
-        return None if truth is None or guess is None else four_counts(truth, guess)
+        if truth is None or guess is None:
+            return None
+        if weight is None:
+            return four_counts(truth, guess)
+        return tuple(np.bincount(cell_codes(truth, guess), weight[rows], 4))
 
     # Booleans are counted so fast that small chunks would spend their time in Python.
     size = CHUNK * 4 // max(actual.itemsize, predicted.itemsize)
@@ -91,29 +95,58 @@ def _of_labels(tree: formula.Tree, actual: Array, predicted: Array) -> float | N
     )
 
 
-def _mean(total: Callable[[slice], float], rows: int) -> float | None:
+def _mean(values: Callable[[slice], Array | None], rows: int, weight: Array | None) -> float:
+    """NaN where a chunk gives no values."""
+
+    def total(part: slice) -> tuple[float, float]:
+        found, mass = values(part), None if weight is None else weight[part]
+        return math.nan if found is None else dot(
+            mass, found
+        ), part.stop - part.start if mass is None else dot(None, mass)
+
     with np.errstate(all="ignore"):
-        mean = float(sum(map_chunks(total, rows))) / rows
-    return mean if math.isfinite(mean) else None
+        sums, weights = zip(*map_chunks(total, rows), strict=True)
+    return sum(sums) / sum(weights)
 
 
-def _of_probabilities(metric: str, actual: Array, score: Array) -> float | None:
-    def total(rows: slice) -> float:
+def _if_finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def _of_probabilities(metric: str, actual: Array, score: Array, weight: Array | None) -> float | None:
+    def loss(rows: slice) -> Array | None:
         truth, (low, high) = as_bits(actual[rows]), extent(score[rows])
         if truth is None or not 0 <= low <= high <= 1:
-            return math.nan
+            return None
         if metric == "brier":
-            return losses.squared_shortfall(truth, score[rows]).sum()
-        return losses.surprise(losses.true_class_probability(truth, score[rows]), None).sum()
+            return losses.squared_shortfall(truth, score[rows])
+        return losses.surprise(losses.true_class_probability(truth, score[rows]), None)
 
-    return _mean(total, len(score)) if _is_float(score) else None
+    return _if_finite(_mean(loss, len(score), weight)) if _is_float(score) else None
 
 
-def _of_errors(feature: str, form: str, actual: Array, predicted: Array) -> float | None:
-    def total(rows: slice) -> float:
+def _of_numbers(metric: str, actual: Array, predicted: Array, weight: Array | None) -> float | None:
+    def feature(name: str, centre: float, rows: slice) -> Array:
         batch = Batch(actual[rows].astype(float, copy=False), (predicted[rows].astype(float, copy=False),))
-        return getattr(ErrorRows(0, _NO_MEAN, 0, batch), feature).sum()
+        return getattr(ErrorRows(0, np.array([centre]), 0, batch), name)
 
-    # Large whole numbers must be checked, lest they lose digits.
-    mean = _mean(total, len(actual)) if _is_float(actual) and _is_float(predicted) else None
-    return math.sqrt(mean) if mean and form == "root" else mean
+    def mean(name: str, centre: float = 0.0) -> float:
+        return _mean(partial(feature, name, centre), len(actual), weight)
+
+    # Whole numbers must be checked, lest large ones lose digits.
+    if not (_is_float(actual) and _is_float(predicted)):
+        return None
+    if metric == "median_ae":
+        if weight is not None or len(actual) > CHUNK or not math.isfinite(mean("error")):
+            return None
+        return float(
+            np.sort(feature("absolute", 0.0, slice(None)))[[(len(actual) - 1) // 2, len(actual) // 2]].sum()
+            / 2
+        )
+    if metric == "r2":
+        centre = mean("actual")
+        # An outcome that is constant, or nearly, takes more care.
+        spread = mean("spread", centre)
+        return _if_finite(1 - mean("squared") / spread) if spread > 1e-12 * centre * centre else None
+    name, form = ERROR_FORMS[metric]
+    return _if_finite(math.sqrt(mean(name)) if form == "root" else mean(name))

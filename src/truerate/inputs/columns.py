@@ -15,6 +15,8 @@ from truerate.summaries.threads import CHUNK, map_chunks
 # So many rows are enough to see that a column has too many distinct values, or has fractions.
 _GLANCE = 50_000
 _FEW_LABELS = 3
+# Up to so many rows, a Python loop takes less time than starting Polars' engine.
+_FEW_ROWS = 2_000
 
 
 class Coded(NamedTuple):
@@ -137,6 +139,18 @@ def _coded_series(series: Any, limit: int) -> Coded | None:
 
     if series.dtype == pl.Null:
         return Coded(np.zeros(len(series), np.uint8), [None])
+    if (
+        isinstance(series.dtype, pl.Enum)
+        and len(listed := series.dtype.categories) <= limit
+        and not series.null_count()
+    ):
+        return Coded(series.to_physical().to_numpy(), listed.to_list())
+    if series.dtype == pl.String and len(series) <= _FEW_ROWS:
+        words = series.to_list()
+        codes = {word: code for code, word in enumerate(dict.fromkeys(words))}
+        return (
+            Coded(np.array([*map(codes.get, words)], np.uint16), list(codes)) if len(codes) <= limit else None
+        )
     series = series.fill_nan(None) if series.dtype.is_float() else series
     values = series.head(_GLANCE).unique()
     if len(values) > limit + 1:
@@ -160,10 +174,10 @@ def _coded_series(series: Any, limit: int) -> Coded | None:
         positions = series.to_physical().replace_strict(
             values.to_physical(), pl.int_range(len(values), eager=True), default=None
         )
-    codes = positions.fill_null(len(values)).to_numpy().astype(np.min_scalar_type(len(values)))
+    filled = positions.fill_null(len(values)).to_numpy().astype(np.min_scalar_type(len(values)))
     # A float32 label reads as it was written, not as its nearest float64.
     listed = values.cast(pl.String).cast(pl.Float64) if values.dtype == pl.Float32 else values
-    return Coded(codes, [*listed.to_list(), None] if series.null_count() else listed.to_list())
+    return Coded(filled, [*listed.to_list(), None] if series.null_count() else listed.to_list())
 
 
 def unit_codes(column: Any, name: str, locate: Callable[[int], str]) -> Array:

@@ -13,6 +13,8 @@ from truerate.inputs.files.numbers import NumberReader
 from truerate.inputs.files.reading import Cells, Locate, Reading
 from truerate.options import ReadOptions
 
+_FEW_LABELS = 12
+
 
 def locate_row(row: int) -> str:
     return f"row {row} (counting from 0)"
@@ -158,6 +160,8 @@ def _from_numpy(array: np.ndarray, name: str) -> pl.Series:
         series, masked = _from_numpy(np.ma.getdata(array), name), np.ma.getmaskarray(array)
         return pl.select(pl.when(pl.Series(~masked)).then(series)).to_series() if masked.any() else series
     kind = array.dtype.kind
+    if kind == "U":
+        return _from_fixed_text(array, name)
     if kind in "OTS":
         return _from_objects(array.tolist(), name)
     if kind in "cV":
@@ -169,6 +173,22 @@ def _from_numpy(array: np.ndarray, name: str) -> pl.Series:
     elif kind == "f" and array.itemsize not in (4, 8):
         array = array.astype(np.float32 if array.itemsize < 4 else np.float64)
     return pl.Series(name, array.astype(array.dtype.newbyteorder("="), copy=False))
+
+
+def _from_fixed_text(array: np.ndarray, name: str) -> pl.Series:
+    """Making a Python string of every row is slow, and labels are few: each is found by comparing code points."""
+    labels = sorted(set(array[:: len(array) // 500 + 1].tolist()))
+    if len(array) > 1000 and array.itemsize and len(labels) <= _FEW_LABELS:
+        points = np.ascontiguousarray(array).view(np.uint32).reshape(len(array), -1)
+        spelt = np.array(labels, array.dtype).view(np.uint32).reshape(len(labels), -1)
+        codes = np.zeros(len(array), np.uint8)
+        telling = [at for at in range(points.shape[1]) if len(set(spelt[:, at].tolist())) > 1][:3]
+        for code, label in enumerate(spelt[1:], 1):
+            matches = np.logical_and.reduce([points[:, at] == label[at] for at in telling])
+            np.maximum(codes, matches * np.uint8(code), out=codes)
+        if np.array_equal(spelt.take(codes, axis=0), points):
+            return pl.Series(name, labels, pl.Enum(labels)).gather(codes)
+    return pl.Series(name, array.tolist(), pl.String)
 
 
 def _tensor_as_array(tensor: Any, name: str) -> np.ndarray:

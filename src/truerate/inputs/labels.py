@@ -22,14 +22,16 @@ _TRUTHS = {"true": "1", "false": "0"}
 
 def spelling(value: Any) -> str:
     """A label as it is shown. It is empty for a gap."""
-    if value is None:
-        return ""
+    if value is None or type(value) is int:
+        return "" if value is None else str(value)
     if isinstance(value, Real) and not isinstance(value, bool | np.bool_) and value % 1 == 0:
         return str(int(value))  # type: ignore[call-overload]
     return unicodedata.normalize("NFC", str(value)).strip()
 
 
 def _plain(value: Any) -> str:
+    if type(value) is int:
+        return str(value)
     text = spelling(value)
     whole = _WHOLE.fullmatch(text)
     return str(int(whole[1])) if whole and len(text) < 100 else _TRUTHS.get(text.lower(), text)
@@ -59,6 +61,7 @@ class Labels:
             key for labels in apart for key, ways in Counter(map(str.casefold, labels)).items() if ways > 1
         }
         self._aliases: dict[str, str] = {}
+        self._keys: dict[Any, str] = {}
         found = [{self.key(value) for value in column} - GAP_WORDS - {""} for column in columns]
         if is_outcome and all(keys <= {"0", "1"} or keys <= {"no", "yes"} for keys in found):
             self._aliases = {"no": "0", "yes": "1"}
@@ -77,16 +80,17 @@ class Labels:
         self._merged = [
             sorted(ways)
             for key, ways in spellings.items()
-            if len({_plain(way) for way in ways if _plain(way).casefold() == key}) > 1
+            if len(ways) > 1 and len({_plain(way) for way in ways if _plain(way).casefold() == key}) > 1
         ]
         for value in named:
             self._names.setdefault(self.key(value), spelling(value))
 
     def key(self, value: Any) -> str:
         """The same for all spellings of a label, and empty for a gap."""
-        plain = _plain(value)
-        folded = plain.casefold()
-        return plain if folded in self._cased else self._aliases.get(folded, folded)
+        if (key := self._keys.get(value)) is None:
+            plain = _plain(value)
+            key = self._keys[value] = plain if plain.casefold() in self._cased else plain.casefold()
+        return self._aliases.get(key, key)
 
     def name(self, key: str) -> str:
         if key not in self._names and self._aliases:

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -156,7 +157,7 @@ class Report:
             "schema": SCHEMA,
             "task": self.task,
             **{name: sections.pop(name) for name in _SECTIONS[:3]},
-            "metrics": [dict(zip(COLUMNS, row, strict=False)) for row in zip(*columns.values(), strict=True)],
+            "metrics": list(map(dict, map(partial(zip, COLUMNS), zip(*columns.values(), strict=True)))),
             **sections,
             "notes": [note._asdict() for note in self.notes],
         }

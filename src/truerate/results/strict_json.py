@@ -21,6 +21,7 @@ _TEXT_KEYS = frozenset(
         *("negative", "positive", "predicted", "segment", "source", "target", "text", "columns", "by"),
     }
 )
+_PLAIN = frozenset({str, int, bool, type(None)})
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}
 
 
@@ -28,9 +29,14 @@ def encode(value: Any) -> Any:
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None if math.isnan(value) else str(value)
     if isinstance(value, dict):
-        return {key: encode(item) for key, item in value.items()}
+        encoded = value.copy()
+        for key, item in value.items():
+            # Tables have many cells, and nearly all need nothing done. Only a finite float less itself is 0.
+            if (kind := type(item)) not in _PLAIN and (kind is not float or item - item):
+                encoded[key] = encode(item)
+        return encoded
     if isinstance(value, list | tuple):
-        return [encode(item) for item in value]
+        return list(map(encode, value))
     return value
 
 
