@@ -1,8 +1,8 @@
 """Rule search.
 
 pysubgroup gets its default quality function, which lets it prune, and its default five intervals a column.
-truerate runs with its defaults: 256 cuts a column, five rules by weighted covering, and a held-out part.
-Both get their text columns as categories.
+truerate runs with its defaults: 128 cuts a column, five rules by weighted covering, and a held-out part.
+Both get their text columns as plain text, and then as categories, which pysubgroup compares much faster.
 """
 
 import subprocess
@@ -54,31 +54,35 @@ def peer_python() -> Path:
     return python
 
 
-def peer(search: str) -> Timed:
+def peer(search: str, text: str) -> Timed:
     path = generated("rules-100000.npz", lambda path: np.savez(path, **table(100_000, 20)))
-    command = [peer_python(), Path(__file__).with_name("rules_peer.py"), path, search]
+    command = [peer_python(), Path(__file__).with_name("rules_peer.py"), path, search, text]
     return Timed(float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()[-1]))
 
 
 def cases() -> Iterator[Case | Figure]:
-    yield Case(
-        "Five rules of three conditions, 100,000 rows by 20 columns, from a frame",
-        partial(
-            tr.find_rules, pl.DataFrame(table(100_000, 20)).cast({pl.String: pl.Categorical}), target="target"
-        ),
-        {f"pysubgroup {search}": partial(peer, search) for search in SEARCHES},
-        20,
-        50,
-    )
-    path = generated("rules-1000000.parquet", lambda path: mixed_table(1_000_000).write_parquet(path))
-    command = Command(TRUERATE, "rules", path, "--target", "target")
-    seconds = command().seconds
-    yield Figure(
-        "Peak memory of `truerate rules`, 1M rows by 50 mixed columns",
-        f"**{command.peak_bytes / 1e9:.2f} GB**, in {seconds:.1f} s",
-        "under 2 GB",
-        command.peak_bytes < 2e9,
-    )
+    for text, dtype in (("plain text", pl.String), ("categories", pl.Categorical)):
+        yield Case(
+            f"Five rules of three conditions, 100,000 rows by 20 columns, six of them {text}",
+            partial(
+                tr.find_rules, pl.DataFrame(table(100_000, 20)).cast({pl.String: dtype}), target="target"
+            ),
+            {f"pysubgroup {search}": partial(peer, search, text) for search in SEARCHES},
+            20,
+            50,
+        )
+    for suffix, write in (("csv", pl.DataFrame.write_csv), ("parquet", pl.DataFrame.write_parquet)):
+        path = generated(
+            f"rules-1000000.{suffix}", lambda path, write=write: write(mixed_table(1_000_000), path)
+        )
+        command = Command(TRUERATE, "rules", path, "--target", "target")
+        seconds = command().seconds
+        yield Figure(
+            f"Peak memory of `truerate rules`, 1M rows by 50 mixed columns of .{suffix}",
+            f"**{command.peak_bytes / 1e9:.2f} GB**, in {seconds:.1f} s",
+            "under 2 GB",
+            command.peak_bytes < 2e9,
+        )
     frame = pl.read_parquet(path)
     quarter, whole = (
         best_time(partial(tr.find_rules, frame.head(rows), target="target")) for rows in (250_000, 1_000_000)

@@ -1,4 +1,4 @@
-"""Times one of pysubgroup's searches, in its own environment: rules_peer.py TABLE.npz SEARCH."""
+"""Times one of pysubgroup's searches, in its own environment: rules_peer.py TABLE.npz SEARCH TEXT."""
 
 import sys
 import time
@@ -9,10 +9,10 @@ import pandas as pd
 import pysubgroup as ps
 
 warnings.simplefilter("ignore")
-path, search = sys.argv[1:]
+path, search, text = sys.argv[1:]
 frame = pd.DataFrame(dict(np.load(path)))
-# It compares categories much faster than text, and is not charged for the conversion.
-frame = frame.astype(dict.fromkeys(frame.select_dtypes(object), "category"))
+if text == "categories":
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes(object), "category"))
 searches = {"Apriori": ps.Apriori(), "DFS": ps.DFS(ps.BitSetRepresentation), "BeamSearch": ps.BeamSearch(20)}
 
 start = time.perf_counter()

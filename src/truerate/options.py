@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
+from inspect import Parameter, cleandoc, get_annotations, signature
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 from truerate.errors import InputError, flag, listing, quoted, suggestion
 from truerate.limits import MAX_COUNT, MAX_RESAMPLES
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Allowed(NamedTuple):
@@ -65,6 +68,16 @@ class Options:
                 raise InputError(f"There is no option {quoted(name)}.{suggestion(name, known)}")
         return cls(**{name: value for name, value in keywords.items() if value is not None})
 
+    @classmethod
+    def groups(cls) -> dict[str | None, list[Field[Any]]]:
+        """The options under the title of the class that declares them, the most particular first."""
+        remaining, groups = {each.name: each for each in fields(cls)}, dict[str | None, list[Field[Any]]]()
+        for owner in cls.__mro__:
+            for name in get_annotations(owner):
+                if name in remaining:
+                    groups.setdefault(vars(owner).get("TITLE"), []).append(remaining.pop(name))
+        return groups
+
     def __post_init__(self) -> None:
         for declared in fields(self):
             name, value, rules = declared.name, getattr(self, declared.name), declared.metadata
@@ -78,6 +91,26 @@ class Options:
                 raise InputError(
                     f"{flag(name)} must be one of {listing(rules['choices'])}, not {quoted(value)}."
                 )
+
+
+def takes(declared: type[Options]) -> Callable[[F], F]:
+    """Spell out a function's `**options` for `help()` and for completion in notebooks."""
+
+    def spell_out(function: F) -> F:
+        own = [each for each in signature(function).parameters.values() if each.kind != each.VAR_KEYWORD]
+        further = [
+            each
+            for group in declared.groups().values()
+            for each in group
+            if each.name not in {p.name for p in own}
+        ]
+        keywords = [Parameter(each.name, Parameter.KEYWORD_ONLY, default=each.default) for each in further]
+        function.__signature__ = signature(function).replace(parameters=own + keywords)  # type: ignore[attr-defined]
+        lines = (f"{each.name}: {each.metadata['help']}" for each in further)
+        function.__doc__ = "\n".join([cleandoc(function.__doc__ or ""), "", *lines])
+        return function
+
+    return spell_out
 
 
 @dataclass(kw_only=True)

@@ -303,3 +303,14 @@ def test_bad_input_names_its_cause(options, message):
 def test_the_functions_check_their_input_too(metric, actual, prediction, message):
     with pytest.raises(tr.InputError, match=message):
         getattr(tr.metrics, metric)(actual, prediction)
+
+
+def test_a_column_name_that_polars_takes_for_a_pattern_is_refused():
+    with pytest.raises(tr.InputError, match="Rename"):
+        tr.evaluate({"y": TRUTH, "^p.*$": SCORE}, actual="y", score="^p.*$")
+
+
+def test_a_rule_names_a_loosely_matched_column_as_the_table_does():
+    table = pl.DataFrame({"y": TRUTH * 20, "Risk Score": SCORE * 20})
+    rule = tr.find_rules(table, target="y", features="risk_score").rules[0]
+    assert len(table.filter(tr.rule_expression(rule))) == 20

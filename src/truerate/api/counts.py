@@ -6,12 +6,13 @@ import numpy as np
 
 from truerate.analysis.report import analyse
 from truerate.inputs.dataset import Dataset
-from truerate.options import CountsOptions, ReportOptions
+from truerate.options import CountsOptions, ReportOptions, takes
 from truerate.results.report import Report
 from truerate.summaries.batch import Batch, Layout, Model
 from truerate.summaries.local import LocalSlices
 
 
+@takes(CountsOptions)
 def counts(**options: Any) -> Report:
     """Every count metric, with its interval, from the four cells of a confusion matrix.
 

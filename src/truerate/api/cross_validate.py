@@ -7,6 +7,7 @@ from typing import Any
 
 from truerate.errors import InputError, flag, listing
 from truerate.inputs.files.names import loosely
+from truerate.options import takes
 from truerate.render.save import check_destination, write_whole
 from truerate.results.notes import Note
 from truerate.results.report import Report
@@ -20,6 +21,7 @@ from truerate.validation.options import CrossvalOptions
 _LONGEST_COMMAND = 500
 
 
+@takes(CrossvalOptions)
 def cross_validate(models: Any = None, data: Any = None, **options: Any) -> Any:
     """Fit models on some rows and measure them on the others, with the same folds for all.
 

@@ -4,10 +4,11 @@ from typing import Any
 
 from truerate.analysis.report import analyse
 from truerate.inputs.prepare import prepare
-from truerate.options import EvaluateOptions
+from truerate.options import EvaluateOptions, takes
 from truerate.results.report import Report
 
 
+@takes(EvaluateOptions)
 def evaluate(data: Any = None, **options: Any) -> Report:
     """Measure one or more models' predictions against the true outcomes.
 

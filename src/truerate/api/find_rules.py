@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from truerate.options import takes
 from truerate.results.report import Report
 from truerate.rules.options import RulesOptions
 from truerate.rules.report import rules_report
 from truerate.rules.table import read_labelled
 
 
+@takes(RulesOptions)
 def find_rules(data: Any, **options: Any) -> Report:
     """Find short rules that describe a class, ranked by covering quality, TP/(FP+g).
 

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import Field, fields
+from dataclasses import Field
 from typing import Any, NoReturn
 
 from truerate.errors import InputError, suggestion
@@ -33,15 +33,10 @@ class Parser(argparse.ArgumentParser):
         return {name: value for name, value in vars(parsed).items() if value is not None}
 
     def add_options(self, declared: type[Options], leave_out: Sequence[str] = ()) -> None:
-        """A group for each class that declares some, the most particular first."""
-        remaining = {each.name: each for each in fields(declared) if each.name not in leave_out}
-        for owner in declared.__mro__:
-            own = [
-                remaining.pop(name) for name in vars(owner).get("__annotations__", ()) if name in remaining
-            ]
-            if own:
-                group = self.add_argument_group(vars(owner).get("TITLE"))
-                for each in own:
+        for title, options in declared.groups().items():
+            group = self.add_argument_group(title)
+            for each in options:
+                if each.name not in leave_out:
                     group.add_argument(f"--{each.name.replace('_', '-')}", **_described(each))
 
     def add_files(self) -> None:

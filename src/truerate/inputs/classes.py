@@ -122,7 +122,7 @@ def decide_classes(census: Census, wiring: Wiring, options: EvaluateOptions) -> 
         raise InputError(
             f"--score and --one-vs-rest are for two classes. For several, give {flag('probabilities')}."
         )
-    is_pair = len(found) <= 2 and bool(chosen or implied)
+    is_pair = len({*found} - {*chosen}) <= 1 if chosen else bool(implied)
     if must_be_binary or (is_pair and options.task is None):
         classes = _two_classes(found, chosen, actual, labels, outcome, options)
     else:

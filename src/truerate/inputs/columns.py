@@ -112,7 +112,7 @@ def coded(column: Any, limit: int) -> Coded | None:
         if column.null_count() or not (
             column.dtype == pl.Boolean or column.dtype.is_float() or _is_plain_integer(column)
         ):
-            return _coded_series(column, limit)
+            return _coded_series(column.alias(""), limit)
         column = column.to_numpy()
     if (bits := as_bits(column)) is not None:
         return Coded(bits.view(np.uint8), [False, True] if column.dtype.kind == "b" else [0, 1])
@@ -186,7 +186,7 @@ def unit_codes(column: Any, name: str, locate: Callable[[int], str]) -> Array:
 
     from truerate.inputs.frames import as_series
 
-    series = as_series(column, name)
+    series = as_series(column, name).alias("")
     if series.dtype.is_float():
         series = series.fill_nan(None)
     elif series.dtype in (pl.String, pl.Categorical, pl.Enum):

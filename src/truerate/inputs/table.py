@@ -46,6 +46,9 @@ class Table:
     # Where the rows of several files were joined: each file, with its rows.
     parts: tuple[tuple[str | None, slice], ...] = ()
 
+    # The source's own spelling of each named column that was matched loosely.
+    headers: Mapping[str, str] = field(default_factory=dict)
+
     def reinterpret(self, column: str) -> "pl.Series":
         """A named "auto" column as labels."""
         return self.written.get(column, self.frame[column])

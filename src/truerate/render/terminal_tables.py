@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from truerate.measures.table import METRICS, Metric
-from truerate.render.terminal_parts import figure, heading, table, text
+from truerate.render.terminal_parts import WIDTH, figure, heading, table, text
 from truerate.results import wording
 from truerate.results.estimates import Estimate, Key
 from truerate.results.report import Record, Report
@@ -30,7 +30,7 @@ _HEADLINES = {
     "clustering": ("case_likelihood", "log_likelihood", "silhouette"),
 }
 # What one screen has room for.
-_MOST_METRICS, _MOST_MODELS, _MOST_CLASSES, _MOST_FOLDS, _MOST_ROWS = 7, 6, 6, 5, 3
+_MOST_METRICS, _MOST_MODELS, _MOST_CLASSES, _FOLDS_ACROSS, _MOST_ROWS = 7, 6, 6, 5, 3
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "worse": "red", "better": "green"}
 
 
@@ -38,7 +38,7 @@ def one_screen(report: Report) -> Iterator[RenderableType]:
     models = [row["model"] for row in report.tables["ranking"]]
     metrics = _headline_metrics(report)
     details = [
-        *_folds(report, models[:_MOST_MODELS], metrics[:1], _MOST_FOLDS),
+        *_folds(report, models[:_MOST_MODELS], metrics[:1], brief=True),
         *_segments(report, _MOST_ROWS),
     ]
     details += _requirements(report, _MOST_MODELS)
@@ -64,7 +64,9 @@ def everything(report: Report) -> Iterator[RenderableType]:
         yield from _confusion(report, model)
         yield from _classes(report, model)
         yield from _gains(report, model)
-        yield from _folds(report, [model], [metric for metric in metrics if metric.id != "threshold"], None)
+        yield from _folds(
+            report, [model], [metric for metric in metrics if metric.id != "threshold"], brief=False
+        )
     yield from _segments(report, None)
     yield from _requirements(report, None)
 
@@ -241,7 +243,7 @@ def _gains(report: Report, model: str) -> Iterator[RenderableType]:
 
 
 def _folds(
-    report: Report, models: Sequence[str], metrics: Sequence[Metric], most: int | None
+    report: Report, models: Sequence[str], metrics: Sequence[Metric], *, brief: bool
 ) -> Iterator[RenderableType]:
     """A row per model or metric. Folds that do not fit across are left out, or continue in further tables."""
     folds = [name for name in dict.fromkeys(report.estimates.columns["fold"]) if name is not None]
@@ -252,13 +254,15 @@ def _folds(
         ("SD", "fold_sd", None),
     ]
     per_fold = [(name if name.lower().startswith("fold") else f"Fold {name}", "fold", name) for name in folds]
-    if most is None:
+    needed = max(map(len, [*models, metrics[0].title])) + 36 + sum(len(title) + 2 for title, _, _ in per_fold)
+    fits = needed <= WIDTH
+    if not brief:
         pages = [
             columns,
-            *(per_fold[start : start + _MOST_FOLDS] for start in range(0, len(folds), _MOST_FOLDS)),
+            *(per_fold[start : start + _FOLDS_ACROSS] for start in range(0, len(folds), _FOLDS_ACROSS)),
         ]
     else:
-        pages = [[*columns[:2], *(per_fold if len(folds) < most else ()), *columns[2:]]]
+        pages = [[*columns[:2], *(per_fold if fits else ()), *columns[2:]]]
     if not folds and not report.estimates.find(Key(models[0], metrics[0].id, "training")):
         return
     for page in pages:
@@ -271,7 +275,7 @@ def _folds(
         }
         kept = [position for position in range(len(page)) if any(cells[position] for cells in found.values())]
         rows: list[Sequence[object]] = [
-            (model if most else metric.id, *(_cell(metric, cells[position]) for position in kept))
+            (model if brief else metric.id, *(_cell(metric, cells[position]) for position in kept))
             for (model, metric), cells in found.items()
         ]
         first = next(iter(found.values()))
@@ -281,7 +285,7 @@ def _folds(
         )
         rows.append([text(cell, "dim") for cell in ("rows", *sizes)])
         yield table(
-            (metrics[0].title if most else models[0], *(page[position][0] for position in kept)), rows
+            (metrics[0].title if brief else models[0], *(page[position][0] for position in kept)), rows
         )
 
 

@@ -74,7 +74,11 @@ def read_labelled(data: Any, options: RulesOptions) -> Labelled:
     dataset.files = tuple(source_files(data))
 
     names = [name for name in table.frame.columns if name != target] if options.features is None else features
-    candidates = pl.DataFrame([table.frame[name] for name in names])
+    # A rule names its columns as the table does, so that it applies to the table.
+    candidates = pl.DataFrame([table.frame[name].alias(table.headers.get(name, name)) for name in names])
+    features, categorical = (
+        [table.headers.get(name, name) for name in given] for given in (features, categorical)
+    )
     usable, identifiers = usable_columns(candidates, features + categorical)
     if not usable:
         besides = f" and the identifiers {listing(identifiers)}" if identifiers else ""

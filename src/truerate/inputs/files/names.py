@@ -31,7 +31,7 @@ def choose_columns(header: Sequence[str], reading: Reading, place: str) -> dict[
     named = {name: _position(name, header, reading, place) for name in wanted_names(request)}
     chosen = {name: named[name] for name in request.columns}
     if not request.others:
-        return chosen
+        return _usable(chosen, place)
     present = {written.strip() for written in header}
     for position, written in enumerate(header):
         if position in named.values():
@@ -44,7 +44,16 @@ def choose_columns(header: Sequence[str], reading: Reading, place: str) -> dict[
             chosen[name if earlier in present or earlier in chosen else earlier] = position
         else:
             chosen[f"{name} (column {position + 1})".strip()] = position
-    return dict(sorted(chosen.items(), key=lambda item: item[1]))
+    return _usable(dict(sorted(chosen.items(), key=lambda item: item[1])), place)
+
+
+def _usable(chosen: dict[str, int], place: str) -> dict[str, int]:
+    for name in chosen:
+        if name in ("", "*") or (name.startswith("^") and name.endswith("$")):
+            raise InputError(
+                f"{place}: a column cannot be called {quoted(name)}, which Polars reserves. Rename it."
+            )
+    return chosen
 
 
 def _position(name: str, header: Sequence[str], reading: Reading, place: str) -> int:
@@ -58,6 +67,7 @@ def _position(name: str, header: Sequence[str], reading: Reading, place: str) ->
             )
         if positions:
             if header[positions[0]].strip() != str(name).strip():
+                reading.headers[name] = header[positions[0]]
                 reading.found(f"took column {quoted(header[positions[0]])} for {quoted(name)}")
             return positions[0]
     known = [written.strip() for written in header if written.strip()]

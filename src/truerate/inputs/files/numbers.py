@@ -1,5 +1,6 @@
 """Numbers as people write them: decimal commas, thousands marks, percentages and gaps."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
@@ -138,7 +139,7 @@ class NumberReader:
 
     def without_gaps(self, values: pl.Series) -> pl.Series:
         """Null for NaN, and for a number such as -999 that the user says is a gap."""
-        if values.dtype.is_float() and values.is_nan().any():
+        if values.dtype.is_float() and math.isnan(values.sum()):
             values = values.fill_nan(None)
         if self.options.missing_values is not None:
             spellings = pl.Series(

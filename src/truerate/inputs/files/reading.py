@@ -29,6 +29,7 @@ class Reading:
     findings: dict[str, None] = field(default_factory=dict)
     # The name that each column not named by the user has in the first file, by its loose spelling.
     other_names: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.roles = dict(self.request.columns)

@@ -93,8 +93,12 @@ def whole_table(batches: Sequence[Cells], reading: Reading) -> Table:
     """Joins batches into one table, with a type for each column that fits all of it."""
     locate = _locate_among([cells.locate for cells in batches], [len(cells.frame) for cells in batches])
     columns, written = [], {}
-    for name in dict.fromkeys(name for cells in batches for name in cells.frame.columns):
+    for name in list(dict.fromkeys(name for cells in batches for name in cells.frame.columns)):
         parts = [_part(cells, name, reading) for cells in batches]
+        # Text takes several times the memory of its numbers, so each column's goes as soon as it is read.
+        for cells in batches:
+            if cells.frame.width > 1 and name in cells.frame and name not in reading.request.outcomes:
+                cells.frame.drop_in_place(name)
         if reading.role(name) in ("label", "number") or all(part.dtype != pl.String for part in parts):
             columns.append(_joined(parts))
             continue
@@ -116,7 +120,7 @@ def whole_table(batches: Sequence[Cells], reading: Reading) -> Table:
     ends = pairwise([0, *accumulate(len(cells.frame) for cells in batches)])
     places = tuple((cells.name, slice(*rows)) for cells, rows in zip(batches, ends, strict=True))
     source = batches[0].name if len({cells.name for cells in batches}) == 1 else None
-    return Table(pl.DataFrame(filled), locate, source, written=written, parts=places)
+    return Table(pl.DataFrame(filled), locate, source, written=written, parts=places, headers=reading.headers)
 
 
 def _locate_among(locators: list[Locate], heights: list[int]) -> Locate:

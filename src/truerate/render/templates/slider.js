@@ -39,6 +39,12 @@
     }
   }
 
+  // To six digits, so that the score which a threshold came from still reaches it.
+  function roundedDown(value) {
+    const nearest = +value.toPrecision(6);
+    return nearest <= value ? nearest : +(nearest - 10 ** (Math.floor(Math.log10(Math.abs(value))) - 5)).toPrecision(6);
+  }
+
   function show() {
     const model = current();
     const names = namesAt(model, model.at);
@@ -48,7 +54,7 @@
       reading.textContent = written(value, metric.tally);
       reading.title = reason ?? "";
     }
-    const cut = Number.isFinite(names.threshold) ? +names.threshold.toPrecision(6) : written(names.threshold);
+    const cut = Number.isFinite(names.threshold) ? roundedDown(names.threshold) : written(names.threshold);
     // The points run from the highest threshold down, and the slider from the lowest up.
     slider.max = model.last;
     slider.value = model.last - model.at;

@@ -1,6 +1,6 @@
 """How often `weak_spots` reports a spot, by seeded simulation through `tr.evaluate`.
 
-python -m benchmarks.weak_spot_study [RUNS] [ROWS]
+python -m studies.weak_spots [RUNS] [ROWS]
 """
 
 import sys
