@@ -100,7 +100,8 @@ def cases():
     yield Case("The command, 10M-row CSV", command, {"pandas and scikit-learn": script}, 6, 10)
     if script.peak_bytes:
         share = command.peak_bytes / script.peak_bytes
-        measured = f"**{share:.2f}** of the script's ({command.peak_bytes / 1e6:.0f} MB against {script.peak_bytes / 1e6:.0f} MB)"
+        ours, theirs = (f"{each.peak_bytes / 1e6:.0f} MB" for each in (command, script))
+        measured = f"**{share:.2f}** of the script's ({ours} against {theirs})"
         yield Figure("The command's peak memory", measured, "at most 0.5", share <= 0.5)
 
     counts = Command(TRUERATE, "counts", "--tp", 40, "--fp", 10, "--fn", 20, "--tn", 30)

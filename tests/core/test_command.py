@@ -106,9 +106,7 @@ def test_metrics_lists_the_whole_table(run):
 
 def test_users_text_stays_text(run, tmp_path):
     names = ["[red]", ":smile:", "模型", "\x1b[2Jx"]
-    pl.DataFrame({"y": names * 3, **{name: names * 3 for name in names}}).write_parquet(
-        tmp_path / "t.parquet"
-    )
+    pl.DataFrame({"y": names * 3, **dict.fromkeys(names, names * 3)}).write_parquet(tmp_path / "t.parquet")
     code, out, _ = run(
         "evaluate",
         tmp_path / "t.parquet",

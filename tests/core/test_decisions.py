@@ -162,7 +162,7 @@ def test_folds_rank_by_their_mean_auc():
         actual=actual, score={"shifted": score + 5 * fold, "blurred": score.round(1)}, fold=fold
     )
     assert report.get("auc", "shifted").value < report.get("auc", "blurred").value
-    assert [(row["model"], row["part"]) for row in report.tables["ranking"]][0] == ("shifted", "fold_mean")
+    assert next((row["model"], row["part"]) for row in report.tables["ranking"]) == ("shifted", "fold_mean")
     means = [report.get("auc", model, part="fold_mean").value for model in ("blurred", "shifted")]
     assert report.comparisons[0]["difference"] == pytest.approx(means[0] - means[1])
 

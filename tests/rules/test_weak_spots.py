@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 import truerate as tr
-from benchmarks.weak_spot_study import EQUALLY_GOOD, WEAK, binary, planted, spots
+from studies.weak_spots import EQUALLY_GOOD, WEAK, binary, planted, spots
 
 
 @pytest.fixture(scope="module")

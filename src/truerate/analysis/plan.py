@@ -103,9 +103,11 @@ def _default_metric(layout: Layout, leave_one_out: bool) -> str:
 def _why_not(layout: Layout, metric: Metric) -> str:
     if layout.task == "multiclass" and metric.family == "counts":
         average = f"use {metric.id}_macro, or " if metric.id in ("precision", "recall", "f1") else ""
-        return f"which several classes have one each of. To get one value, {average}name a class with {flag('positive')}."
+        return (
+            f"which each class has its own of. For one value, {average}name a class with {flag('positive')}."
+        )
     if layout.task == "multiclass" and metric.id in _FOR_SEVERAL_CLASSES:
-        return f"which several classes have one each of. With probabilities, use {_FOR_SEVERAL_CLASSES[metric.id]}."
+        return f"which each class has its own of. With probabilities, use {_FOR_SEVERAL_CLASSES[metric.id]}."
     return (
         f"which these {layout.task} predictions do not give. `truerate metrics` shows what each metric needs."
     )

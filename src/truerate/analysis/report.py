@@ -213,7 +213,7 @@ class _Analysis:
             classes = [self.layout.classes[code] for code in np.flatnonzero(absent.any(axis=0))]
             message = (
                 f"Fold {wording.joined(folds, 5)} {'has' if len(folds) == 1 else 'each have'} no row of class "
-                f"{' or '.join(classes[:5])}. The folds' means leave out what is undefined there; fewer folds would help."
+                f"{' or '.join(classes[:5])}. The means leave out what is undefined there; use fewer folds."
             )
             self.report.notes.append(Note("fold_lacks_class", message))
 

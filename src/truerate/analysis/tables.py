@@ -109,8 +109,15 @@ def _gains(curve: Curve, scoring: Scoring) -> list[Record]:
     low, high = intervals.proportion(gain, np.full(len(gain), recall.size[0]), design.level, recall.freedom)
     low[-1] = 1.0
     return records(
-        top=TENTHS, gain=gain, lift=gain / TENTHS, low=low, high=high, threshold=threshold, cases=TENTHS * totals.sum(), positives=tp
-    )  # fmt: skip
+        top=TENTHS,
+        gain=gain,
+        lift=gain / TENTHS,
+        low=low,
+        high=high,
+        threshold=threshold,
+        cases=TENTHS * totals.sum(),
+        positives=tp,
+    )
 
 
 def _profit(curve: Curve, search: Search, weight: float, options: ReportOptions) -> list[Record]:

@@ -44,8 +44,8 @@ def warnings_for(report: Report) -> Iterator[Note]:
         name = wording.in_prose(METRICS[report.settings["metric"]])
         yield Note(
             "overfitting",
-            f"Overfitting: {name} is far better on training rows than in validation for {wording.joined(overfitted, 4)}. "
-            "Trust only the validation value.",
+            f"Overfitting: {name} is far better on training rows than in validation for "
+            f"{wording.joined(overfitted, 4)}. Trust only the validation value.",
         )
 
 

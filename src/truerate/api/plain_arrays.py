@@ -1,4 +1,4 @@
-"""The shortest way to one value, for arrays that need no decisions: 0/1 outcomes, floats, sound weights, no options.
+"""The shortest way to one value, for plain arrays that need no decisions about labels or options.
 
 Each function gives None where the general path must take over, to name a fault or to handle a rare case.
 """

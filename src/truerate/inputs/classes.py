@@ -148,8 +148,8 @@ def _check_shared(
         mixed and options.task is None and not options.one_vs_rest
     ):
         raise InputError(
-            f"{outcome} holds {labels.listed(actual)}, but {quoted(model.refs[0].name)} holds {labels.listed(guessed)}. "
-            "Write the classes the same way in both."
+            f"{outcome} holds {labels.listed(actual)}, but {quoted(model.refs[0].name)} holds "
+            f"{labels.listed(guessed)}. Write the classes the same way in both."
         )
 
 

@@ -117,7 +117,7 @@ def coded(column: Any, limit: int) -> Coded | None:
     if (bits := as_bits(column)) is not None:
         return Coded(bits.view(np.uint8), [False, True] if column.dtype.kind == "b" else [0, 1])
     low, high = extent(column)
-    if -MAX_COUNT < low and high < min(low + limit, MAX_COUNT) and not has_fractions(column):
+    if low > -MAX_COUNT and high < min(low + limit, MAX_COUNT) and not has_fractions(column):
         codes = np.empty(len(column), np.min_scalar_type(int(high - low)))
         wide = float if column.dtype.kind == "f" else np.int64
         map_chunks(
@@ -147,9 +147,9 @@ def _coded_series(series: Any, limit: int) -> Coded | None:
         return Coded(series.to_physical().to_numpy(), listed.to_list())
     if series.dtype == pl.String and len(series) <= _FEW_ROWS:
         words = series.to_list()
-        codes = {word: code for code, word in enumerate(dict.fromkeys(words))}
+        known = {word: code for code, word in enumerate(dict.fromkeys(words))}
         return (
-            Coded(np.array([*map(codes.get, words)], np.uint16), list(codes)) if len(codes) <= limit else None
+            Coded(np.array([*map(known.get, words)], np.uint16), list(known)) if len(known) <= limit else None
         )
     series = series.fill_nan(None) if series.dtype.is_float() else series
     values = series.head(_GLANCE).unique()

@@ -232,7 +232,8 @@ class _Cook:
                 self._refuse(
                     actual,
                     row,
-                    f"is {label}, but the probabilities are for {classes.labels.listed(keys)}. Map each class to its column, as in 'VF=p1,F=p2'.",
+                    f"is {label}, but the probabilities are for {classes.labels.listed(keys)}. "
+                    "Map each class to its column, as in 'VF=p1,F=p2'.",
                 )
         if bad := first_bad_sum(matrix):
             raise InputError(

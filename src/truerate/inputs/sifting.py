@@ -239,7 +239,8 @@ def _zeros(sifted: Sifted, option: str, ref: Ref, locate: Locate) -> Array | Non
             "Mend it." if option == "weight" else f"Mend it, or use {flag('weight')} for sampling weights."
         )
         raise InputError(
-            f"{sifted.place(locate, ref, row)}: {quoted(ref.name)} {held}, but a {option} must be {rule}. {remedy}"
+            f"{sifted.place(locate, ref, row)}: {quoted(ref.name)} {held}, "
+            f"but a {option} must be {rule}. {remedy}"
         )
     return values == 0 if low == 0 else None
 

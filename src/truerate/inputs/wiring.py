@@ -134,7 +134,7 @@ def wire(options: EvaluateOptions, *, has_table: bool) -> Wiring:
             wiring.extras[option] = wiring.ref(
                 value, option, "number" if option in ("weight", "count") else "label"
             )
-    by = {name: value for name, value in _named(options.by, "segment", has_table)}
+    by = dict(_named(options.by, "segment", has_table))
     wiring.by = [wiring.ref(value, name, "label") for name, value in by.items()]
     _check(wiring)
     return wiring

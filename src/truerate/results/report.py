@@ -88,11 +88,12 @@ class Report:
 
     def _why_absent(self, wanted: Key) -> str:
         keys = [key for key, _ in self.estimates]
-        for position, name in enumerate(Key._fields):
+        for position in range(len(wanted)):
             present = list(dict.fromkeys(key[position] for key in keys))
             keys = [key for key in keys if key[position] == wanted[position]]
             if not keys:
                 break
+        name = Key._fields[position]
         named = [value for value in present if value is not None]
         if wanted[position] is None:
             return f"{wanted.metric} needs {name}=, one of {listing(named)}."

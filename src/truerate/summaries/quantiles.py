@@ -22,7 +22,8 @@ def quantiles(
 ) -> Array:
     """For each slice, its quantiles at a row of `shares`. Where a share falls between two values, their mean.
 
-    `values` makes a new float64 array, none negative, so that their bits order as they do. `extents` bounds each slice's.
+    `values` makes a new float64 array, none negative, so that their bits order as they do.
+    `extents` bounds each slice's.
     """
     found = np.full(shares.shape, np.nan)
     low, high = np.ascontiguousarray(np.abs(extents).T).view(np.int64).tolist()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ _ONES = np.ones(_BLAS_LENGTH)
 def dot(left: Array | None, right: Array) -> float:
     """The sum of products; a missing factor is 1."""
     rest = len(right) % _BLAS_LENGTH
-    total = 0.0
+    total: Any = 0.0
     if rest:
         total = (_ONES[:rest] if left is None else left[:rest]) @ right[:rest]
     if rest < len(right):

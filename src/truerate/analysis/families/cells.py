@@ -47,7 +47,7 @@ class CellSpread:
     def __init__(
         self, masses: Array, design: Design, parameters: Parameters, groups: tuple[Array, Array] | None = None
     ) -> None:
-        """`groups` holds the sums of products of the groups' cells (four by four first), and the number of groups."""
+        """`groups` holds the sums of products of the groups' cells (four by four first), and their number."""
         self.cells, self.squares, self.rows = masses[0], masses[1], masses[2].sum(axis=0)
         self.design, self.parameters, self.groups = design, parameters, groups
 

@@ -113,7 +113,7 @@ class ClassRanked(Family):
         wanted: Collection[str] | None = None,
         visit: Callable[[int, Ranking], None] | None = None,
     ) -> None:
-        """`class_masses` is weight, squared weight and rows, by slice, by class. `visit` sees each class's ranking."""
+        """`class_masses` is weight, squared weight and rows, by slice, by class. `visit` sees each ranking."""
         self.slices, self.model, self.classes, self.design, self.wanted = (
             slices,
             model,
