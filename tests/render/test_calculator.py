@@ -90,7 +90,7 @@ def test_editing_withdraws_the_result_and_clear_empties_everything(visit, calcul
     page.press("#fn", "1")
     assert not page.is_visible("#results")
     assert read(page, "mcc") == ""
-    assert "#" not in page.url
+    assert "#" not in page.evaluate("location.href")
     page.press("#fn", "Enter")
     assert page.is_visible("#results")
     page.click("#clear")
@@ -105,8 +105,8 @@ def test_swap_g_prevalence_and_the_link(visit, calculator):
     assert [page.input_value(f"#{cell}") for cell in CELLS] == ["40", "10", "20", "30"]
     page.fill("#g", "10")
     page.fill("#prevalence", "1")
-    assert page.url.endswith("#tp=40&fp=10&fn=20&tn=30&g=10&prevalence=1")
-    page = visit(calculator, "#" + page.url.partition("#")[2])
+    assert page.evaluate("location.href").endswith("#tp=40&fp=10&fn=20&tn=30&g=10&prevalence=1")
+    page = visit(calculator, "#" + page.evaluate("location.href").partition("#")[2])
     assert read(page, "covering_quality") == "2.000"
     # The same recall and specificity, with 1 in 100 positive.
     there = tr.counts(tp=8, fn=4, fp=297, tn=891)

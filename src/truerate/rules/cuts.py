@@ -63,10 +63,8 @@ def best_cuts(is_cut: Array, positive: Array, g_values: Sequence[float], least_r
 def short_number(low: np.generic, high: np.generic | None) -> int | float:
     """The number with the fewest digits from `low` up to but not including `high`."""
     start = low.item()
-    if high is not None:
-        stop = high.item()
-    else:
-        stop = start + 1 if float(start).is_integer() else start + abs(start) / 100
+    beyond = start + (1 if float(start).is_integer() else abs(start) / 100)
+    stop = beyond if high is None else high.item()
     if start <= 0 < stop:
         return 0
     if start == -math.inf:

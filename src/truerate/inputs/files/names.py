@@ -49,7 +49,7 @@ def choose_columns(header: Sequence[str], reading: Reading, place: str) -> dict[
 
 def _usable(chosen: dict[str, int], place: str) -> dict[str, int]:
     for name in chosen:
-        if name in ("", "*") or (name.startswith("^") and name.endswith("$")):
+        if not name or (name.startswith("^") and name.endswith("$")):
             raise InputError(
                 f"{place}: a column cannot be called {quoted(name)}, which Polars reserves. Rename it."
             )
