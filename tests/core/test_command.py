@@ -126,3 +126,12 @@ def test_counts_loads_no_heavy_library():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()
     assert not {"polars", "scipy", "sklearn", "matplotlib", "pandas"} & set(loaded)
+
+
+@pytest.mark.parametrize("word", ["NA", "?", "null"])
+@pytest.mark.parametrize("extra", [[], ["--group", "y"]])
+def test_a_missing_prediction_is_named_as_it_was_written(run, tmp_path, word, extra):
+    (tmp_path / "t.csv").write_text(f"y,p\nyes,0.9\n,n/a\nno,{word}\nno,\n")
+    code, _, err = run("evaluate", tmp_path / "t.csv", "--actual", "y", "--score", "p", *extra)
+    assert code == 2
+    assert f"t.csv, line 4, value '{word}': 'p'" in err

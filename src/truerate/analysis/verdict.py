@@ -139,7 +139,7 @@ def _operating_point(report: Report, best: str) -> str | None:
         return found[0].upper() + found[1:] if subject == "it" else found
     if row["rule"] == "fixed":
         return f"At a threshold of {cut(row['threshold'])} {found}"
-    return f"Cut at {cut(row['threshold'])}, where {found}{_cost(row)}"
+    return f"Cut at {cut(row['threshold'])}, where on new cases {found}{_cost(row)}"
 
 
 def _cost(row: Record) -> str:

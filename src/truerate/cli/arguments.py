@@ -20,16 +20,18 @@ class Parser(argparse.ArgumentParser):
         )
 
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+        raise InputError(
+            f"{message[0].upper()}{message[1:].rstrip('.')}. Usage: {self.usage}. --help says more."
+        )
 
     def parse(self, arguments: Sequence[str]) -> dict[str, Any]:
         """The options that were given, by their Python names."""
         parsed, unknown = self.parse_known_intermixed_args(arguments)
         if unknown:
             name = unknown[0].partition("=")[0]
-            self.error(
-                f"unknown argument {name}.{suggestion(name, self._option_string_actions)}".rstrip(".?")
-            )
+            if nearest := suggestion(name, self._option_string_actions):
+                raise InputError(f"There is no option {name}.{nearest}")
+            self.error(f"unknown argument {name}")
         return {name: value for name, value in vars(parsed).items() if value is not None}
 
     def add_options(self, declared: type[Options], leave_out: Sequence[str] = ()) -> None:

@@ -187,6 +187,11 @@ def _two_classes(
     pair = next((pair for pair in PAIRS if {*commonest[:2]} <= {*pair}), None)
     if not chosen and pair is not None:
         chosen = [pair[1]]
+    if not chosen and len(found) > MAX_INFERRED_CLASSES:
+        raise InputError(
+            f"{outcome} holds {labels.listed(found)}, but a score is for two classes. For numbers to predict, use "
+            f"--predicted; to test some of these against the rest, {flag('positive')} and --one-vs-rest."
+        )
     if not chosen:
         several = (
             f" To count all others as negative, add {flag('one_vs_rest')}."

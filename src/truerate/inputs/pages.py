@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -124,9 +125,10 @@ class Pages:
             self.others = table.frame.drop(
                 {ref.name for ref in found if ref.array is None and ref not in wiring.by}
             )
-        locate = table.locate
         return Page(
-            found, lambda _, row: locate(row), {Ref(name): text for name, text in table.written.items()}
+            found,
+            partial(_place, table.locate, table.gap_words),
+            {Ref(name): text for name, text in table.written.items()},
         )
 
     def _page_of_files(self, tables: list[Table]) -> Page:
@@ -152,7 +154,10 @@ class Pages:
                 # A negative position keeps the files' columns apart, from each other and from the arrays.
                 refs = tuple(Ref(ref.name, -1 - position) for ref in model.refs)
                 for ref in refs:
-                    page.columns[ref], locators[ref] = table.frame[ref.name], table.locate
+                    page.columns[ref], locators[ref] = (
+                        table.frame[ref.name],
+                        partial(_place, table.locate, table.gap_words),
+                    )
                     written |= {ref: table.written[ref.name]} if ref.name in table.written else {}
                 models.append(
                     model._replace(
@@ -160,7 +165,12 @@ class Pages:
                     )
                 )
         self.wiring = replace(wiring, models=models)
-        return Page(page.columns, lambda ref, row: locators.get(ref, tables[0].locate)(row), written)
+        return Page(page.columns, lambda ref, row: locators.get(ref, page.locate)(ref, row), written)
+
+
+def _place(locate: Callable[[int], str], gap_words: Mapping[tuple[str, int], str], ref: Ref, row: int) -> str:
+    word = gap_words.get((ref.name, row), "").strip()
+    return f"{locate(row)}, value {quoted(word)}" if word else locate(row)
 
 
 def _check_same_rows(first: Table, other: Table, wiring: Wiring) -> None:

@@ -148,7 +148,7 @@ class _Cook:
             if slot[0] != "actual" and self.recipe.options.missing == "error":
                 row = int(gaps.argmax())
                 word = spelling(values.values[values.codes[row]]) if isinstance(values, Coded) else ""
-                held = f"is {quoted(word)}" if word else "is empty, NaN or a word for a gap such as n/a"
+                held = f"is {quoted(word)}" if word else "is empty, NaN or a gap"
                 self._refuse(
                     slot[1],
                     row,

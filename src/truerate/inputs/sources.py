@@ -61,9 +61,9 @@ def read_batches(source: Any, request: Request, options: ReadOptions) -> Generat
             table = whole_table([held, *batches], reading)
         else:
             for cells in batches:
-                yield Table(held.frame, held.locate, held.name)
+                yield Table(held.frame, held.locate, held.name, gap_words=held.gap_words)
                 held = cells
-            table = Table(held.frame, held.locate, held.name)
+            table = Table(held.frame, held.locate, held.name, gap_words=held.gap_words)
     yield replace(table, notes=reading.notes(_describe(parts)))
 
 

@@ -48,6 +48,8 @@ class Table:
 
     # The source's own spelling of each named column that was matched loosely.
     headers: Mapping[str, str] = field(default_factory=dict)
+    # By column and row, the first few words that were taken for gaps among numbers, for messages.
+    gap_words: Mapping[tuple[str, int], str] = field(default_factory=dict)
 
     def reinterpret(self, column: str) -> "pl.Series":
         """A named "auto" column as labels."""

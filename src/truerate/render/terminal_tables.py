@@ -145,7 +145,12 @@ def _ranking(report: Report, models: Sequence[str], metrics: Sequence[Metric]) -
             for cell in ("no model", _no_model(report, first), "", *(_no_model(report, m) for m in others))
         ]
     )
-    header = ("", f"{first.title} ({_interval_title(report)})", "p", *(metric.title for metric in others))
+    header = (
+        "",
+        f"{first.title} ({_interval_title(report)})" if first.has_interval else first.title,
+        "p",
+        *(metric.title for metric in others),
+    )
     return table(header, rows, left=(0, 1))
 
 

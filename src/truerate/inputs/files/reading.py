@@ -59,6 +59,8 @@ class Cells:
     typed: bool = False
     # The share of the file that has been read.
     done: float = 1.0
+    # By column and row, the first few words that were taken for gaps among numbers.
+    gap_words: dict[tuple[str, int], str] = field(default_factory=dict)
 
 
 def counted(count: int, noun: str) -> str:

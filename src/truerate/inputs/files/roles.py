@@ -26,6 +26,9 @@ def apply_row_roles(cells: Cells, reading: Reading) -> None:
     for series in cells.frame.get_columns():
         if reading.role(series.name) == "number":
             columns.append(cells.numbers.read(series, cells.locate, outcomes))
+            if columns[-1].null_count() > series.null_count():
+                rows = (columns[-1].is_null() & series.is_not_null()).arg_true().head(GLANCE)
+                cells.gap_words |= {(series.name, row): str(series[row]) for row in rows}
         elif not series.dtype.is_nested():
             columns.append(_with_null_gaps(series, cells, reading))
         elif series.name in reading.roles:
@@ -120,7 +123,12 @@ def whole_table(batches: Sequence[Cells], reading: Reading) -> Table:
     ends = pairwise([0, *accumulate(len(cells.frame) for cells in batches)])
     places = tuple((cells.name, slice(*rows)) for cells, rows in zip(batches, ends, strict=True))
     source = batches[0].name if len({cells.name for cells in batches}) == 1 else None
-    return Table(pl.DataFrame(filled), locate, source, written=written, parts=places, headers=reading.headers)
+    gap_words = {
+        (name, rows.start + row): word
+        for cells, (_, rows) in zip(batches, places, strict=True)
+        for (name, row), word in cells.gap_words.items()
+    }
+    return Table(pl.DataFrame(filled), locate, source, [], written, places, reading.headers, gap_words)
 
 
 def _locate_among(locators: list[Locate], heights: list[int]) -> Locate:
