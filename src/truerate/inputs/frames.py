@@ -11,13 +11,10 @@ from truerate.errors import InputError, quoted
 from truerate.inputs.files.names import choose_columns
 from truerate.inputs.files.numbers import NumberReader
 from truerate.inputs.files.reading import Cells, Locate, Reading
+from truerate.inputs.table import locate_row
 from truerate.options import ReadOptions
 
 _FEW_LABELS = 12
-
-
-def locate_row(row: int) -> str:
-    return f"row {row} (counting from 0)"
 
 
 def as_numbers(series: pl.Series, locate: Locate, options: ReadOptions) -> pl.Series:

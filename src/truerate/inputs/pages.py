@@ -14,7 +14,7 @@ import numpy as np
 from truerate.errors import InputError, flag, quoted
 from truerate.inputs.labels import Labels
 from truerate.inputs.sifting import Page
-from truerate.inputs.table import Table
+from truerate.inputs.table import Table, locate_row
 from truerate.inputs.wiring import Ref, Wiring
 from truerate.options import EvaluateOptions
 from truerate.results.notes import Note
@@ -29,10 +29,6 @@ COLUMN_OPTIONS = (
 )
 # Outcome columns this long are not identical by chance.
 _LONG_OUTCOMES = 20
-
-
-def locate_row(row: int) -> str:
-    return f"row {row} (counting from 0)"
 
 
 def require_names(options: EvaluateOptions, where: str, remedy: str) -> None:

@@ -13,7 +13,7 @@ from truerate.inputs.files.ahead import one_ahead
 from truerate.inputs.files.columnar import same_schemas
 from truerate.inputs.files.formats import read_file
 from truerate.inputs.files.paths import STANDARD_INPUT, expand, shown
-from truerate.inputs.files.reading import Cells, Reading, counted
+from truerate.inputs.files.reading import Cells, Reading
 from truerate.inputs.files.roles import (
     apply_row_roles,
     needs_whole_columns,
@@ -26,6 +26,7 @@ from truerate.inputs.progress import reading_progress
 from truerate.inputs.table import Request, Table
 from truerate.limits import MAX_CLASSES
 from truerate.options import ReadOptions
+from truerate.results.wording import counted
 
 # The files of a source, with None for standard input. A frame has none.
 Parts = list[Path | None]

@@ -54,3 +54,8 @@ class Table:
     def reinterpret(self, column: str) -> "pl.Series":
         """A named "auto" column as labels."""
         return self.written.get(column, self.frame[column])
+
+
+def locate_row(row: int) -> str:
+    """Where a row of an array or a frame stands."""
+    return f"row {row} (counting from 0)"

@@ -12,8 +12,9 @@ from truerate.errors import InputError, quoted
 from truerate.inputs.columns import Coded, coded
 from truerate.inputs.files.dates import read_dates
 from truerate.inputs.files.numbers import NumberReader, is_gap
-from truerate.inputs.frames import as_numbers, locate_row
+from truerate.inputs.frames import as_numbers
 from truerate.inputs.labels import GAP_WORDS, Labels, spelling
+from truerate.inputs.table import locate_row
 from truerate.options import ReadOptions, as_list
 from truerate.results.report import Record
 from truerate.summaries.batch import Array

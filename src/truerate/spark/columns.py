@@ -10,10 +10,10 @@ from pyspark.sql import functions, types
 from truerate.errors import InputError, flag, quoted
 from truerate.inputs.files.names import choose_columns
 from truerate.inputs.files.reading import Reading
-from truerate.inputs.pages import locate_row, require_names
+from truerate.inputs.pages import require_names
 from truerate.inputs.recipe import Recipe
 from truerate.inputs.sifting import Census
-from truerate.inputs.table import Request
+from truerate.inputs.table import Request, locate_row
 from truerate.inputs.wiring import Ref, Wiring, wire
 from truerate.options import EvaluateOptions, as_list
 from truerate.results.notes import Note

@@ -13,10 +13,11 @@ import numpy as np
 
 from truerate.errors import InputError, flag
 from truerate.inputs.dataset import Dataset
-from truerate.inputs.pages import Pages, locate_row
+from truerate.inputs.pages import Pages
 from truerate.inputs.prepare import assemble
 from truerate.inputs.recipe import Recipe, write_recipe
 from truerate.inputs.sifting import Census, Sifted, check_limits, sift
+from truerate.inputs.table import locate_row
 from truerate.inputs.wiring import Ref, Wiring
 from truerate.options import EvaluateOptions
 from truerate.results.notes import Note

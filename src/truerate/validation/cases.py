@@ -9,14 +9,14 @@ import polars as pl
 from truerate.errors import InputError, flag, listing, quoted
 from truerate.inputs import columns
 from truerate.inputs.classes import Classes, decide_classes
-from truerate.inputs.frames import as_series, locate_row
+from truerate.inputs.frames import as_series
 from truerate.inputs.identifiers import is_identifier
 from truerate.inputs.pages import Pages
 from truerate.inputs.prepare import assemble
 from truerate.inputs.recipe import write_recipe
 from truerate.inputs.sifting import Page, sift
 from truerate.inputs.sources import read_table
-from truerate.inputs.table import Request
+from truerate.inputs.table import Request, locate_row
 from truerate.inputs.wiring import Wiring, wire
 from truerate.limits import MAX_INFERRED_CLASSES
 from truerate.options import EvaluateOptions, ReportOptions

@@ -14,10 +14,11 @@ from truerate.inputs.files.ahead import one_ahead
 from truerate.inputs.files.dialect import Dialect, detect_dialect, split_rows
 from truerate.inputs.files.header import has_content
 from truerate.inputs.files.numbers import has_large
-from truerate.inputs.files.reading import Cells, Reading, counted, is_blank
+from truerate.inputs.files.reading import Cells, Reading, is_blank
 from truerate.inputs.files.rows import SUMMARY_WORDS, Grid, Lines, text_frame
 from truerate.inputs.files.shape import count_byte, is_regular
 from truerate.inputs.files.streams import HEAD_BYTES, Opened, check_utf8, read_block
+from truerate.results.wording import counted
 
 # So much of a file's end is searched for a totals row.
 TAIL_BYTES = 1 << 12

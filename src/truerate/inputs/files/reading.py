@@ -63,10 +63,6 @@ class Cells:
     gap_words: dict[tuple[str, int], str] = field(default_factory=dict)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def is_blank(text: pl.Series) -> pl.Series:
     if text.dtype != pl.String:
         return text.is_null()

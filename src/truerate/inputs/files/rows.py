@@ -15,8 +15,9 @@ from truerate.errors import quoted
 from truerate.inputs.files.header import ROWS_BELOW, Rows, has_content
 from truerate.inputs.files.names import choose_columns
 from truerate.inputs.files.numbers import NumberReader, is_gap, looks_numeric, marks_in
-from truerate.inputs.files.reading import Cells, Locate, Reading, counted, is_blank
+from truerate.inputs.files.reading import Cells, Locate, Reading, is_blank
 from truerate.limits import MAX_INFERRED_CLASSES
+from truerate.results.wording import counted
 
 TOTAL_WORDS = (
     r"(?:grand |sub[- ]?)?totals?|totale|totaal|sum|summe|gesamt|gesamtergebnis|total général|合計|合计"

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from truerate.analysis.curves import upper_hull
 from truerate.measures import formula
 from truerate.measures.table import METRICS, UNIT
 from truerate.render.axis import around
@@ -24,17 +25,13 @@ def ranked_rules(report: Report) -> list[Record]:
     return sorted(rules, key=lambda rule: -rule["quality"])
 
 
-def upper_hull(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
+def _hull(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
     """From flagging nothing to flagging everything."""
-    hull: list[tuple[float, float]] = []
-    for x, y in sorted({(0.0, 0.0), *points, (1.0, 1.0)}):
-        while len(hull) > 1:
-            (x0, y0), (x1, y1) = hull[-2:]
-            if (x1 - x0) * (y - y0) < (y1 - y0) * (x - x0):
-                break
-            hull.pop()
-        hull.append((x, y))
-    return hull
+    # Only a rule that finds more than all with fewer false alarms can be on it.
+    fpr, recall = np.array(sorted({*points, (1.0, 1.0)})).T
+    rising = np.array([fpr, recall, fpr])[:, recall == np.maximum.accumulate(recall)]
+    _, recall, fpr = upper_hull(np.hstack([np.zeros((3, 1)), rising]))
+    return list(zip(fpr.tolist(), recall.tolist(), strict=True))
 
 
 def _within(points: list[tuple[float, float]], right: float, top: float) -> tuple[np.ndarray, np.ndarray]:
@@ -69,7 +66,7 @@ def rule_space(report: Report, models: list[str]) -> list[Chart]:
         Series("equal quality", *_within(equal, x.high, y.high), 1, figure=f"g = {cut(g)}"),
         _dots("rules", points, 0),
         *([_dots("on held-out rows", held, 2)] if held else []),
-        Series("convex hull", *_within(upper_hull(points), x.high, y.high), 0, "dashed"),
+        Series("convex hull", *_within(_hull(points), x.high, y.high), 0, "dashed"),
         guide("random", [0, corner], [0, corner], dotted=True),
     ]
     caption = (
