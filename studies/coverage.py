@@ -1,9 +1,10 @@
 """Measure the real coverage of nominal 95% intervals, and the false alarms of 5% tests.
 
-python -m studies.coverage [--seed N] [--share 0.1] [--only WORDS] [--cells]
+python -m studies.coverage [--seed N] [--share 0.1] [--only PATTERN] [--cells]
 """
 
 import argparse
+import re
 import sys
 import zlib
 from collections.abc import Callable
@@ -67,7 +68,7 @@ class Family(NamedTuple):
         return self.metrics[0].endswith("alarms")
 
 
-PLAIN = ("plain", "near-perfect")
+PLAIN = ("plain",)
 FAMILIES = (
     Family("AUC", PLAIN, ("auc",), "±z·se", 0.92),
     Family("Proportions", PLAIN, PROPORTIONS, "±z·se", 0.92),
@@ -91,7 +92,7 @@ FAMILIES = (
     Family("Other count metrics", PLAIN, OTHER_COUNTS, "±z·se"),
     Family("KS", PLAIN, ("ks",), "±z·se"),
     Family("Partial AUC", PLAIN, ("partial_auc",), "±z·se"),
-    Family("Calibration error, slope, intercept", ("plain",), CALIBRATION, "±z·se"),
+    Family("Calibration error, slope, intercept", PLAIN, CALIBRATION, "±z·se"),
     Family(
         "F1, MCC, average precision with weights or groups",
         ("design",),
@@ -107,9 +108,6 @@ FAMILIES = (
     Family("Cross-validated AUC", ("folds",), ("auc",), "t over folds"),
     Family("Differences between models", ("paired",), tuple(f"{m} difference" for m in PAIRED), "±z·se"),
     Family("Known failure: RMSE and R² under very heavy tails", ("heavy",), ("rmse", "r2"), "±z·se"),
-    Family(
-        "Known failure: log loss and Brier, AUC 0.98, under 20 positives", ("near-perfect",), LOSSES, "±z·se"
-    ),
 )
 
 
@@ -131,9 +129,8 @@ def cells():
     ]
     for (rows, prevalence), auc in product(sizes, (0.7, 0.9, 0.98)):
         for shape, boldness in [*((shape, 1.0) for shape in SHAPES), ("normal", 2.0)]:
-            kind = "near-perfect" if auc == 0.98 and rows * prevalence < 20 else "plain"
             yield _single(
-                kind, Binary(prevalence, auc, shape, boldness), rows, BINARY, rows * prevalence >= 200
+                "plain", Binary(prevalence, auc, shape, boldness), rows, BINARY, rows * prevalence >= 200
             )
     designs = [{"weights": spread} for spread in (1.0, 1.5, "case-control")]
     designs += [
@@ -245,14 +242,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--share", type=float, default=1.0, help="The share of each cell's samples to draw.")
-    parser.add_argument("--only", default="", help="Run only the cells whose kind and name have these words.")
+    parser.add_argument(
+        "--only", default="", help="Run only the cells whose kind and name match this pattern."
+    )
     parser.add_argument("--cells", action="store_true", help="Also list each family's five worst cells.")
     arguments = parser.parse_args()
-    chosen = [
-        cell
-        for cell in cells()
-        if all(word in f"{cell.kind} {cell.name}" for word in arguments.only.split("+"))
-    ]
+    chosen = [cell for cell in cells() if re.search(arguments.only, f"{cell.kind} {cell.name}")]
     results = Parallel(-1)(delayed(run_cell)(cell, arguments.seed, arguments.share) for cell in chosen)
     measured = list(zip(chosen, results, strict=True))
     print(

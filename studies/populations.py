@@ -5,7 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, log_ndtr, logit, ndtr, ndtri
 
-SHAPES = ("normal", "unequal spread", "exponential", "ten levels", "two kinds of positive", "heavy tails")
+SHAPES = (
+    "normal",
+    "unequal spread",
+    "exponential",
+    "ten levels",
+    "two kinds of positive",
+    "heavy tails",
+    "uniform",
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,8 @@ class Binary:
                 ),
                 noise,
             )
+        elif self.shape == "uniform":
+            signal = 4 * (ndtr(noise) + actual * (1 - np.sqrt(2 - 2 * self.auc))) - 2
         elif self.shape == "heavy tails":
             signal = np.arcsinh(np.sinh(1.5 * noise) / 1.5 + 1.5 * gap * actual)
         else:

@@ -95,7 +95,7 @@ def test_auc_interval_solves_newcombes_equation():
 
     def excess(theta):
         return (estimate.value - theta) ** 2 - z * z * max(
-            1, estimate.se**2 / variance(estimate.value)
+            1 + 6 * abs(1 / m - 1 / k), estimate.se**2 / variance(estimate.value)
         ) * variance(theta)
 
     assert estimate.low == pytest.approx(optimize.brentq(excess, 0, estimate.value), abs=1e-9)

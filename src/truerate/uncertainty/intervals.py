@@ -78,7 +78,9 @@ def newcombe_variance(area: Any, positives: Any, negatives: Any) -> Any:
 def auc(area: Array, variance: Array, positives: Array, negatives: Array, critical: Any) -> Ends:
     """Newcombe's score interval, widened where the measured variance is greater than his."""
     expected = area * (1 - area) * newcombe_variance(area, positives, negatives)
-    widening = np.where((expected > 0) & (variance > expected), variance / expected, 1.0)
+    # A few rows of a rare class can hide how far it spreads, which his variance does not allow for.
+    widening = 1 + 6 * np.abs(1 / positives - 1 / negatives)
+    widening = np.where(expected > 0, np.fmax(variance / expected, widening), widening)
     ends = np.array([area, area])
     # Each end is Wilson's for the sample size that its own variance implies, which settles in a few rounds.
     for _ in range(9):
@@ -113,8 +115,9 @@ def within(centre: Array, reach: Array, floor: Array, ceiling: Array) -> Ends:
 def average_precision(value: Array, variance: Array, positives: Array, level: Level, freedom: Any) -> Ends:
     critical = level.critical(positives - 1 if freedom is None else np.minimum(positives - 1, freedom))
     low, high = on_logit_scale(value, critical * np.sqrt(variance))
+    # Near 0 or 1 the rows that would pull the value back may be absent, and one of them can pull it far.
     few = (positives * np.minimum(value, 1 - value) < 10) | ~(variance > 0)
-    score_low, score_high = wilson(value, positives, level.critical(freedom))
+    score_low, score_high = wilson(value, 0.7 * positives, level.critical(freedom))
     return np.where(few, np.fmin(low, score_low), low), np.where(few, np.fmax(high, score_high), high)
 
 
@@ -155,7 +158,8 @@ def partial_auc(
 ) -> Ends:
     """The raw area over `max_fpr` is a mean recall, so it is treated as a proportion."""
     share = (area / max_fpr).clip(0, 1)
-    # With few negatives inside the range, their share of the variance cannot be seen in the data.
-    rows = 1 / (1 / positives + 1 / (negatives * max_fpr + 2) ** 2)
-    low, high = proportion(share, effective_size(share, variance / max_fpr**2, rows, rows), level, freedom)
-    return low * max_fpr, high * max_fpr
+    size = effective_size(share, variance / max_fpr**2, positives, positives)
+    low, high = proportion(share, size, level, freedom)
+    # With few negatives inside the range, one that the sample happens to lack could top them all.
+    low = share - np.hypot(share - low, level.z * share / (negatives * max_fpr))
+    return np.maximum(low, 0.0) * max_fpr, high * max_fpr

@@ -158,12 +158,24 @@ class Means(Family):
             skew = skew * np.sqrt(variance / squares)
             each.ends, each.method = self.interval(each, np.sqrt(variance), skew, critical)
 
+    def worst_row(self, name: str) -> Array | float | None:
+        """How far one bad row would move a feature, where that can be known without seeing one."""
+        return None
+
     def interval(self, each: Measured, se: Array, skew: Array, critical: Array) -> tuple[intervals.Ends, str]:
-        if self.forms[each.metric][1] == "root":
-            squared = intervals.skewed_mean(each.value**2, 2 * each.value * se, skew, critical)
-            ends = tuple(np.sqrt(np.maximum(end, 0.0)) for end in squared)
-        else:
-            ends = intervals.skewed_mean(each.value, se, skew, critical)
+        name, form = self.forms[each.metric]
+        mean, se = (each.value**2, 2 * each.value * se) if form == "root" else (each.value, se)
+        ends = intervals.skewed_mean(mean, se, skew, critical)
+        assert each.size is not None
+        if (worst := self.worst_row(name)) is not None:
+            # The sample may lack the rare, costly rows altogether, so there is room for about two of them.
+            unseen = critical * (-worst if form == "negated" else worst) / each.size
+            ends = (
+                mean - np.hypot(mean - ends[0], np.minimum(unseen, 0.0)),
+                mean + np.hypot(ends[1] - mean, np.maximum(unseen, 0.0)),
+            )
+        if form == "root":
+            ends = np.sqrt(np.maximum(ends[0], 0.0)), np.sqrt(ends[1])
         low, high = (np.clip(end, *METRICS[each.metric].bounds) for end in ends)
         return (low, high), "Hall's t"
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from truerate.analysis.families.base import Design
+from truerate.analysis.families.base import Design, is_wanted
 from truerate.analysis.families.means import Form, Means
 from truerate.errors import flag
 from truerate.measures import losses
@@ -90,7 +90,10 @@ class Probabilities(Means):
             clip=options.clip, state_threshold=options.state_threshold, top_k=options.top_k
         )
         view = partial(_Rows, model, parameters, log_shares)
-        super().__init__(slices, view, _FORMS if binary else _FORMS | _OF_SEVERAL_CLASSES, design, wanted)
+        also = ("surprise",) if design is not None and is_wanted(wanted, "log_lift") else ()
+        super().__init__(
+            slices, view, _FORMS if binary else _FORMS | _OF_SEVERAL_CLASSES, design, wanted, also
+        )
         infinite = [each for each in self.measured if np.isinf(each.value).any()]
         if infinite:
             counts = slices.reduce(
@@ -103,3 +106,10 @@ class Probabilities(Means):
                     each.reason[index] = (
                         f"the true class has probability 0 in {rows}; {flag('clip')} bounds it"
                     )
+
+    def worst_row(self, name: str) -> Array | float:
+        if name not in ("surprise", "lift"):
+            return 2.0 if name == "brier" else 1.0
+        # A row that is scored like one of another class gets less for its own than the model typically withholds.
+        surprise = 1 - np.log(np.clip(self.totals["surprise"] / self.weight, 0.1 / self.rows, 0.5))
+        return surprise if name == "surprise" else -surprise
