@@ -240,7 +240,7 @@ def table_row(family, found):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--share", type=float, default=1.0, help="The share of each cell's samples to draw.")
     parser.add_argument(
         "--only", default="", help="Run only the cells whose kind and name match this pattern."

@@ -37,6 +37,13 @@ def is_identifier(series: pl.Series) -> bool:
     words = _words(series.name)
     named_id = words[-1] in _ID_ENDINGS or words[0] == "id"
     if is_text:
+        # Codes of single cases would show in any thousand rows.
+        if (
+            not named_id
+            and len(values) > _GLANCE
+            and values.gather_every(len(values) // 997).n_unique() < 100
+        ):
+            return False
         distinct = values.n_unique()
         many = distinct > max(MAX_INFERRED_CLASSES, len(values) / (_MOST_ROWS_EACH if named_id else 2))
         return many or distinct == len(values)
