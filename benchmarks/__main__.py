@@ -15,7 +15,9 @@ MODULES = ("binary", "tasks", "verdicts", "crossval", "page", "rules", "reading"
 def raced(case: Case) -> Figure:
     ours = best_time(case.ours)
     theirs, peer = min((best_time(work), name) for name, work in case.peers.items())
-    target = f"{case.at_least:.3g}×" + (f", aim {case.aim:.3g}×" if case.aim else "")
+    target = ", ".join(
+        f"{word}{ratio:.3g}×" for word, ratio in (("", case.at_least), ("aim ", case.aim)) if ratio
+    )
     measured = f"**{theirs / ours:.3g}×** {peer} ({duration(ours)} against {duration(theirs)})"
     return Figure(case.name, measured, target, theirs / ours >= case.at_least)
 
