@@ -254,3 +254,10 @@ def test_no_model_is_what_a_constant_prediction_scores(task):
     for row in tr.evaluate(**options).tables["no_model"]:
         if not math.isnan(value := report.get(row["metric"]).value):
             assert row["value"] == pytest.approx(value, abs=1e-12), row
+
+
+def test_a_model_without_the_metric_does_not_pass_a_relative_gate():
+    options = three_models()
+    labels = {"labels": options["score"]["good"] > 0.5}
+    report = tr.evaluate(**options, predicted=labels, baseline="good", require="auc>=baseline-0.01")
+    assert {row["model"]: row["outcome"] for row in report.requirements}["labels"] == "inconclusive"

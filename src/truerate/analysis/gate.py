@@ -36,8 +36,10 @@ def judge(report: Report, requirements: list[Inequality], baseline: str | None) 
 def _judged(report: Report, requirement: Inequality, model: str) -> Record:
     metric = requirement.metric
     if requirement.relative:
-        row = next(row for row in report.comparisons if row["metric"] == metric.id and row["model"] == model)
-        value, low, high, reason = row["difference"], row["low"], row["high"], row["reason"]
+        rows = (row for row in report.comparisons if row["metric"] == metric.id and row["model"] == model)
+        row = next(rows, dict.fromkeys(("difference", "low", "high"), math.nan))
+        value, low, high = row["difference"], row["low"], row["high"]
+        reason = row.get("reason", f"this model's predictions give no {metric.id}")
     else:
         value, _, low, high, _, _, reason = report.decisive(metric.id, model)[1]
     # A count, or an infinite loss, is what it is.

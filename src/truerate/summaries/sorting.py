@@ -64,7 +64,7 @@ def labelled_tallies(
     while misfit:
         keys, scale = np.empty(rows, _FLOATS[int(width)]), _scale(float(largest))
         largest, width, misfit, lossy = np.max(thread_map(fill, jobs, rows), axis=0)
-        if lossy or np.isnan(largest):
+        if lossy or not scale or np.isnan(largest):
             return None
     sort_in_place(keys)
     bits = keys.view(_BITS[keys.itemsize])
