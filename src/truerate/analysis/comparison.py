@@ -139,7 +139,7 @@ class Comparer:
         size, freedom = self._size_and_freedom(each)
         widened = variance
         span = metric.bounds[1] - metric.bounds[0]
-        if is_rate(metric) and (variance < 1e-24 or not goes_by_fold_mean(metric.id)):
+        if is_rate(metric) and (variance < 1e-24 or not metric.id.startswith(("auc", "gini"))):
             # One disagreement each way is added, so that models which happen to agree are not called identical.
             widened += 2 * (span / size) ** 2
         reach = design.level.critical(freedom) * np.sqrt(widened)
