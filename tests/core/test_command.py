@@ -135,3 +135,12 @@ def test_a_missing_prediction_is_named_as_it_was_written(run, tmp_path, word, ex
     code, _, err = run("evaluate", tmp_path / "t.csv", "--actual", "y", "--score", "p", *extra)
     assert code == 2
     assert f"t.csv, line 4, value '{word}': 'p'" in err
+
+
+def test_a_field_lost_from_the_middle_of_a_row_never_moves_a_number(run, tmp_path):
+    rows = [f"{row},{row % 2},0.{row},7" for row in range(30)]
+    rows[12] = "12,0,7"
+    (tmp_path / "t.csv").write_text("\n".join(["id,y,p,visits", *rows, ""]))
+    code, _, err = run("evaluate", tmp_path / "t.csv", "--actual", "y", "--score", "p")
+    assert code == 2
+    assert "line 14 has 3 fields" in err

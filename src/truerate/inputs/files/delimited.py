@@ -65,11 +65,15 @@ def read_delimited(file: Opened, reading: Reading) -> Iterator[Cells]:
 
 
 def _blocks(file: Opened, dialect: Dialect, *, all_columns: bool) -> Generator[Block, None, None]:
+    ragged = _is_ragged(dialect)
+
     def checked(data: bytes) -> Block:
         has_quotes = b'"' in data
         # Polars itself refuses a row with too many fields when it reads them all.
         regular = all_columns and not has_quotes
-        regular = regular or is_regular(data, dialect.separator, len(dialect.header), has_quotes=has_quotes)
+        regular = regular or is_regular(
+            data, dialect.separator, len(dialect.header), has_quotes=has_quotes, ragged=ragged
+        )
         # Polars would take each space of a run for a separator.
         return Block(data, has_quotes, regular and dialect.separator != " ", last=False, done=file.done())
 
@@ -83,6 +87,12 @@ def _blocks(file: Opened, dialect: Dialect, *, all_columns: bool) -> Generator[B
         if 0 < len(data) < TAIL_BYTES and not file.stream.peek(1):
             block, data = checked(block.data + data), b""
         yield block._replace(last=not data)
+
+
+def _is_ragged(dialect: Dialect) -> bool:
+    """Whether the file's writer leaves off empty fields at the end, so that a short row is no fault."""
+    short = sum(1 < len(row) < len(dialect.header) for row in dialect.sample)
+    return short > 1 or 4 * short > len(dialect.sample)
 
 
 def _rest_of_field(file: Opened) -> bytes:
@@ -192,6 +202,8 @@ class _Parser:
                     self._check_quotes(text[start : reader.line_num], self.line + start)
                 if len(row) > self.width and has_content(row) and not row[0].startswith("# "):
                     self._check_extra_fields(row, text[start], self.line + start)
+                if 1 < len(row) < self.width and reader.line_num < len(text):
+                    self._check_short_row(row, text[start], self.line + start)
                 rows.append(row[:1] if len(row) > self.width and row[0].startswith("# ") else row)
                 starts.append(start)
                 start = reader.line_num
@@ -222,6 +234,16 @@ class _Parser:
             f"{quoted(text.rstrip(), 100)}. Put quotes around a value that holds "
             f"{quoted(self.dialect.separator)}, or name the right separator with {flag('separator')}."
         )
+
+    def _check_short_row(self, row: list[str], text: str, line: int) -> None:
+        """A field that was lost from the middle would move the later ones into the wrong columns."""
+        outcomes = [self.grid.chosen[name] for name in self.reading.request.outcomes]
+        is_data = all(at < len(row) and row[at].strip() for at in outcomes) and has_content(row)
+        if is_data and not (_is_ragged(self.dialect) or text.startswith("# ") or SUMMARY_WORDS.search(text)):
+            raise InputError(
+                f"{self.grid.prefix} {line} has {len(row)} fields, and the header has {self.width}: "
+                f"{quoted(text.rstrip(), 100)}. Add the separator of the field that is missing."
+            )
 
     def _refuse_if_cut_short(self, data: bytes, cells: Cells) -> None:
         """A last line with too few fields and no line end was broken off, perhaps inside a number."""

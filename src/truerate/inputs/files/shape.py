@@ -12,8 +12,11 @@ Bits = NDArray[np.uint64]
 PIECE = 1 << 18
 
 
-def is_regular(block: bytes, separator: str, width: int, *, has_quotes: bool) -> bool:
-    """Whether all quotes enclose whole fields, and no row has more than `width` fields."""
+def is_regular(block: bytes, separator: str, width: int, *, has_quotes: bool, ragged: bool = True) -> bool:
+    """Whether all quotes enclose whole fields, and no row has more than `width` fields.
+
+    Unless the file is `ragged`, the separators must also add up to whole rows.
+    """
     separators, line_ends, *more = _bits(block, (separator + "\n" + ('"\r' if has_quotes else "")).encode())
     if has_quotes:
         quotes, returns = more
@@ -25,6 +28,8 @@ def is_regular(block: bytes, separator: str, width: int, *, has_quotes: bool) ->
             return False
         separators &= ~inside
         line_ends &= ~inside
+    if not ragged and np.bitwise_count(separators).sum(dtype=np.int64) % max(width - 1, 1):
+        return False
     return _most_between(separators, line_ends) < width
 
 
