@@ -6,6 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
+# Every caller of the reader has imported this, and it changes how freed blocks of memory are reused.
+import truerate.summaries.threads  # noqa: F401
 from benchmarks.harness import Case, generated, predictions_csv
 from truerate.inputs.sources import read_batches
 from truerate.inputs.table import Request
