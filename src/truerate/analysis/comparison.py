@@ -7,7 +7,6 @@ import numpy as np
 
 from truerate.analysis.families.base import Design, Measured, unbiased
 from truerate.analysis.families.ranked import Ranked
-from truerate.analysis.folds import goes_by_fold_mean
 from truerate.analysis.interval_kinds import BOOTSTRAP, bootstrap_spread
 from truerate.analysis.study import Study
 from truerate.analysis.tuning import TUNING_INFLATION
@@ -107,7 +106,7 @@ class Comparer:
         return self._tested(row, metric, self._variance(metric, model, baseline, shared) * inflation, design)
 
     def _variance(self, metric: Metric, model: str, baseline: str, shared: dict[bytes, UnitTotals]) -> float:
-        studies = self.by_fold if self.by_fold and goes_by_fold_mean(metric.id) else self.pooled
+        studies = self.by_fold if self.by_fold and metric.goes_by_fold_mean else self.pooled
         found: Any = [studies[name].find(metric.id) for name in (model, baseline)]
         defined = ~np.isnan(found[0][1].value + found[1][1].value)
 

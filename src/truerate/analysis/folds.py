@@ -11,11 +11,6 @@ from truerate.measures.table import METRICS
 from truerate.summaries.batch import Array
 
 
-def goes_by_fold_mean(metric: str) -> bool:
-    """Pooling would mix the folds' score scales."""
-    return METRICS[metric].family in ("ranking", "class_ranking")
-
-
 def over_folds(
     by_fold: Measured, pooled: Measured, names: Sequence[str], rows: Array, design: Design, max_fpr: float
 ) -> tuple[Measured, Measured]:
@@ -36,7 +31,11 @@ def over_folds(
     if by_fold.variance is None or pooled.variance is None or pooled.ends is None:
         return mean, deviation
 
-    if goes_by_fold_mean(by_fold.metric) and by_fold.size is not None and by_fold.other_size is not None:
+    if (
+        METRICS[by_fold.metric].goes_by_fold_mean
+        and by_fold.size is not None
+        and by_fold.other_size is not None
+    ):
         mean.variance = design.of_rows(total(by_fold.variance) / count**2)
         mean.size, mean.other_size = (
             count**2 / design.of_rows(total(1 / size)) for size in (by_fold.size, by_fold.other_size)

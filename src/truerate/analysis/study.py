@@ -53,7 +53,7 @@ def scores_of(model: int, seed: int | None, _: int, batch: Batch) -> Scored:
     return Scored(batch.predictions[model], batch.actual, tag)
 
 
-def _at_threshold(model: int, threshold: float, batch: Batch) -> tuple[Array, Array]:
+def at_threshold(model: int, threshold: float, batch: Batch) -> tuple[Array, Array]:
     # A plain float takes the scores' own precision, so a float32 score of 0.7 reaches a threshold of 0.7.
     return batch.actual, batch.predictions[model] >= float(threshold)
 
@@ -133,7 +133,7 @@ class Study:
             return
         cells = Cells(
             slices,
-            partial(_at_threshold, model, reading.threshold),
+            partial(at_threshold, model, reading.threshold),
             self.parameters,
             self.design,
             self.wanted,

@@ -1,6 +1,5 @@
 """Each binary model's threshold, and an honest account of a tuned one."""
 
-import operator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -10,7 +9,7 @@ from truerate.analysis.criteria import Criterion, best
 from truerate.analysis.families.base import Design, Measured
 from truerate.analysis.families.cells import Cells, CellSpread, cell_values
 from truerate.analysis.families.ranked import Ranked
-from truerate.analysis.study import Reading, Study, score_extent, scores_of
+from truerate.analysis.study import Reading, Study, at_threshold, score_extent, scores_of
 from truerate.analysis.thresholds import Search
 from truerate.measures.counts import parameters_of
 from truerate.measures.table import METRICS
@@ -20,7 +19,6 @@ from truerate.results.report import Record
 from truerate.summaries.batch import Array, Batch
 from truerate.summaries.fifths import fifth_of
 from truerate.summaries.passes import Slices
-from truerate.summaries.sums import cell_masses
 
 # Five thresholds chosen on overlapping rows make the held-out rows count for this much less.
 TUNING_INFLATION = 1.5
@@ -140,9 +138,8 @@ def threshold_row(scoring: Scoring, study: Study) -> Record:
         floor = scoring.merit - np.sqrt(found[1].variance[0]) - 1e-12 * abs(scoring.merit)
         row["near_low"], row["near_high"] = scoring.search.nearly_as_good(criterion, floor)
     if reading.probabilities:
-        model = reading.model
-        masses = study.slices.reduce(
-            lambda _, b: cell_masses(b.actual, b.predictions[model] >= 0.5, b), operator.add
+        at_half = Cells(
+            study.slices, partial(at_threshold, reading.model, 0.5), study.parameters, None, [goal.id]
         )
-        row["at_half"] = float(cell_values(masses[0][0][:, None], study.parameters, [goal.id])[0].value[0])
+        row["at_half"] = float(at_half.measured[0].value[0])
     return row | {"reason": reading.reason}

@@ -34,6 +34,11 @@ class Metric(NamedTuple):
         return formulas.parse(self.formula)
 
     @property
+    def goes_by_fold_mean(self) -> bool:
+        """Whether pooling the folds would mix their score scales."""
+        return self.family in ("ranking", "class_ranking")
+
+    @property
     def written(self) -> str:
         return formulas.written(self.tree) if self.family == "counts" else self.formula
 

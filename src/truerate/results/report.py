@@ -80,7 +80,7 @@ class Report:
         value on all rows.
         """
         found = find_metric(metric)
-        parts = ["cross_fitted"] + (["fold_mean"] if found.family in ("ranking", "class_ranking") else [])
+        parts = ["cross_fitted"] + (["fold_mean"] if found.goes_by_fold_mean else [])
         for part in (*parts, "all"):
             if (estimate := self.estimates.find(Key(model, found.id, part))) is not None:
                 return part, estimate

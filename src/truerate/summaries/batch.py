@@ -107,6 +107,12 @@ class Batch:
         """How many rows these stand for."""
         return float(len(self) if self.count is None else self.count.sum())
 
+    def masses(self) -> Array:
+        """The sums of the weights and of their squares, and the rows."""
+        return np.array(
+            [self.rows if mass is None else mass.sum() for mass in (self.mass(), self.mass(2), None)]
+        )
+
     @property
     def nbytes(self) -> int:
         arrays = (

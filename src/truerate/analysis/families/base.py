@@ -160,10 +160,4 @@ def scaled(influence: Callable[[int, Any], Array], scale: Array, index: int, row
 
 def slice_masses(slices: Slices) -> Array:
     """Three by slices: weight, squared weight and rows."""
-
-    def masses(_: int, batch: Batch) -> Array:
-        return np.array(
-            [batch.rows if mass is None else mass.sum() for mass in (batch.mass(), batch.mass(2), None)]
-        )
-
-    return np.array(slices.reduce(masses, operator.add)).T
+    return np.array(slices.reduce(lambda _, batch: batch.masses(), operator.add)).T

@@ -54,11 +54,8 @@ class Survey(NamedTuple):
 
 def survey(slices: Slices, model: int) -> Survey:
     def summarise(_: int, batch: Batch) -> tuple[Array, Array]:
-        mass, squared = batch.mass(), batch.mass(2)
-        weights = [batch.rows if each is None else each.sum() for each in (mass, squared, None)]
-        return np.array([extent(batch.actual), extent(batch.predictions[model])]), np.array(
-            [dot(mass, batch.actual), *weights]
-        )
+        extents = np.array([extent(batch.actual), extent(batch.predictions[model])])
+        return extents, np.append(dot(batch.mass(), batch.actual), batch.masses())
 
     merged = slices.reduce(summarise, lambda a, b: (widest(a[0], b[0]), a[1] + b[1]))
     extents, (total, weight, squared, rows) = (
