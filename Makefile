@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench claims coverage-study reference
+.PHONY: demo test test-slow lint bench claims coverage-study reference
 
 demo: $(VENV)/has-core
 	@mkdir -p build
@@ -10,7 +10,10 @@ demo: $(VENV)/has-core
 		--score logistic --score forest --score tree --cost-fn 5 --cost-fp 1 -o build/report.html
 
 test: $(VENV)/has-test
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile $(PYTEST)
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m 'not slow' $(PYTEST)
+
+test-slow: $(VENV)/has-test
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m slow $(PYTEST)
 
 lint: $(VENV)/has-test
 	$(BIN)/ruff check .

@@ -11,6 +11,25 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# Tests that start a cluster, a browser or many processes, and those that simulate.
+SLOW_FIXTURES = {"browser", "firefox", "visit_in_each"}
+SLOW_PATHS = (
+    "tests/spark/",
+    "tests/analyses/test_claims.py",
+    "tests/cli/test_process.py",
+    "tests/crossval/test_protocols.py",
+    "tests/crossval/test_running.py",
+    "tests/engine/test_memory.py",
+    "tests/stats/test_coverage_study.py",
+    "tests/stats/test_decision_study.py",
+    "tests/stats/test_more_tasks_study.py",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(SLOW_PATHS) or SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
+
 
 def require(present, reason):
     """Skip for users who lack something, but never in CI."""
