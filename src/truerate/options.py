@@ -44,13 +44,14 @@ def option(
     choices: tuple[str, ...] = (),
     many: bool = False,
     or_column: bool = False,
+    metavar: str = "",
 ) -> Any:
     """Declare an option. One with `many` repeats on the command line; one that defaults to False is a switch.
 
     With `or_column`, a column or an array may give each case its own number.
     """
     rules = {"help": help, "number": number, "choices": choices, "many": many, "or_column": or_column}
-    return field(default=default, metadata=rules)
+    return field(default=default, metadata=rules | {"metavar": metavar})
 
 
 def as_list(value: Any) -> list[Any]:
@@ -149,7 +150,9 @@ FILE_OPTIONS = ("encoding", "separator", "sheet", "header")
 class ReadOptions(Options):
     TITLE = "reading files"
 
-    missing_values: Any = option(None, "A spelling that means a gap, in place of the usual ones.", many=True)
+    missing_values: Any = option(
+        None, "A spelling that means a gap, in place of the usual ones.", many=True, metavar="TEXT"
+    )
     spellings: str | None = option(
         None,
         "Whether labels such as 'a' and 'A' are one. Default: merged, unless the data suggest otherwise.",
@@ -187,7 +190,7 @@ class MetricOptions(Options):
     )
     top_k: int = option(
         Unset(2),
-        "The k of top_k_accuracy, and of retrieval, where the default is 10.",
+        "The k of retrieval, where it is 10 unless given, and of top_k_accuracy.",
         number=whole_numbers(1),
     )
     state_threshold: float = option(
@@ -209,7 +212,10 @@ class MetricOptions(Options):
     )
     seed: int = option(0, "The seed of everything random.", number=whole_numbers(0, 2**32 - 1))
     require: Any = option(
-        None, "A gate, such as 'auc>=0.8', 'auc>=baseline-0.01' or 'latest:auc>=reference-0.05'.", many=True
+        None,
+        "A gate, such as 'auc>=0.8', 'auc>=baseline-0.01' or 'latest:auc>=reference-0.05'.",
+        many=True,
+        metavar="REQUIREMENT",
     )
 
     def __post_init__(self) -> None:
@@ -248,23 +254,35 @@ class ReportOptions(MetricOptions, ReadOptions):
     TITLE = "what to report"
 
     task: str | None = option(
-        None, "The kind of prediction, such as binary, multiclass or regression. Default: inferred."
+        None,
+        "binary, multiclass, regression, clustering, items, quantiles, multilabel or retrieval. Default: inferred.",
     )
-    positive: Any = option(None, "The positive class, or a multiclass outcome's target state.", many=True)
+    positive: Any = option(
+        None, "The positive class, or a multiclass outcome's target state.", many=True, metavar="CLASS"
+    )
     one_vs_rest: bool = option(False, "Count every label other than the positive class as negative.")
-    weight: Any = option(None, "The column of sampling weights.")
-    count: Any = option(None, "The column that says how many identical rows a row stands for.")
-    group: Any = option(None, "The column that marks rows which belong together, such as one customer's.")
-    by: Any = option(None, "A column to split the results by; 'sex,region' crosses two.", many=True)
+    weight: Any = option(None, "The column of sampling weights.", metavar="COLUMN")
+    count: Any = option(
+        None, "The column that says how many identical rows a row stands for.", metavar="COLUMN"
+    )
+    group: Any = option(
+        None, "The column that marks rows which belong together, such as one customer's.", metavar="COLUMN"
+    )
+    by: Any = option(
+        None, "A column to split the results by; 'sex,region' crosses two.", many=True, metavar="COLUMN"
+    )
     ranges: int | None = option(
         None,
         "Cut a --by column of many numbers into so many ranges, or with 0 into none. Default: 5 for measurements.",
         number=whole_numbers(0, 100),
     )
-    time: Any = option(None, "The column of dates, time stamps or numbers, for results period by period.")
+    time: Any = option(
+        None, "The column of dates, time stamps or numbers, for results period by period.", metavar="COLUMN"
+    )
     every: str | float | None = option(
         None,
         "The period: hour, day, week, month, quarter or year; for numbers, a width. Default: a readable one.",
+        metavar="PERIOD",
     )
     reference: Any = option(
         None, "What to compare with: the rows before a date, those with COLUMN=VALUE, or a saved report.json."
@@ -274,8 +292,10 @@ class ReportOptions(MetricOptions, ReadOptions):
         "A number, 'best:METRIC', a constraint as 'precision>=0.9', a budget as 'top:500', or JSON by model.",
     )
     metric: str | None = option(None, "The metric that ranks the models.")
-    baseline: str | None = option(None, "The model that the others are compared with. Default: the best.")
-    compare: Any = option(None, "A further metric to compare the models on.", many=True)
+    baseline: str | None = option(
+        None, "The model that the others are compared with. Default: the best.", metavar="MODEL"
+    )
+    compare: Any = option(None, "A further metric to compare the models on.", many=True, metavar="METRIC")
     weak_spots: bool = option(False, "Search the other columns for rules that describe where a model errs.")
     population: float | None = option(None, "Profit: how many cases could be acted on.", number=POSITIVE)
     fixed_cost: float = option(0.0, "Profit: the cost of acting at all.", number=NOT_NEGATIVE)
@@ -294,43 +314,66 @@ class ReportOptions(MetricOptions, ReadOptions):
 class EvaluateOptions(ReportOptions):
     TITLE = "outcomes and predictions"
 
-    actual: Any = option(None, "The column of true outcomes.")
-    score: Any = option(None, "A binary model's column; higher means more likely positive.", many=True)
+    actual: Any = option(None, "The column of true outcomes.", metavar="COLUMN")
+    score: Any = option(
+        None, "A binary model's column; higher means more likely positive.", many=True, metavar="COLUMN"
+    )
     predicted: Any = option(
-        None, "A model's column of class labels, or of numbers for regression.", many=True
+        None, "A model's column of class labels, or of numbers for regression.", many=True, metavar="COLUMN"
     )
     probabilities: Any = option(
-        None, "A model's probability columns: 'VF,F,M', 'VF=p1,F=p2' or 'forest:VF=p1,F=p2'.", many=True
+        None,
+        "A model's probability columns: 'VF,F,M', 'VF=p1,F=p2' or 'forest:VF=p1,F=p2'.",
+        many=True,
+        metavar="COLUMNS",
     )
     classes: Any = option(
-        None, "A class to average over; in the order of a probability array's columns.", many=True
+        None,
+        "A class to average over; in the order of a probability array's columns.",
+        many=True,
+        metavar="CLASS",
     )
-    likelihood: Any = option(None, "A clustering model's column of case likelihoods.", many=True)
+    likelihood: Any = option(
+        None, "A clustering model's column of case likelihoods.", many=True, metavar="COLUMN"
+    )
     value: Any = option(
-        None, "A model's column of results by item: right or wrong, a grade or a loss.", many=True
+        None,
+        "A model's column of results by item: right or wrong, a grade or a loss.",
+        many=True,
+        metavar="COLUMN",
     )
     lower_is_better: bool = option(False, "The results in --value are losses.")
     quantiles: Any = option(
         None,
         "A model's columns of quantiles by level: '0.1=q10,0.9=q90' or 'forest:0.1=q10,0.9=q90'.",
         many=True,
+        metavar="COLUMNS",
     )
-    query: Any = option(None, "In retrieval, the column that says which query a document was scored for.")
+    query: Any = option(
+        None, "In retrieval, the column that says which query a document was scored for.", metavar="COLUMN"
+    )
     logits: bool = option(False, "Scores go through the sigmoid, and class columns through the softmax.")
-    certainty: Any = option(None, "The column with the probability of the class in --predicted.")
+    certainty: Any = option(
+        None, "The column with the probability of the class in --predicted.", metavar="COLUMN"
+    )
     lower_is_positive: bool = option(False, "A low score means positive, as in a credit scorecard.")
     model: Any = option(None, "In Python: a fitted estimator, or a dict of them, to measure on this table.")
     outcomes: Any = option(
-        None, "A second table that holds the outcomes, joined by --row or else by position."
+        None, "A second table that holds the outcomes, joined by --row or else by position.", metavar="FILE"
     )
-    model_column: Any = option(None, "In a long table, the column that names the model.")
+    model_column: Any = option(None, "In a long table, the column that names the model.", metavar="COLUMN")
     model_per_file: bool = option(False, "Each file holds one model's predictions; --row joins them.")
-    fold: Any = option(None, "The column that gives each out-of-fold prediction's fold.")
-    repeat: Any = option(None, "The column that gives each prediction's repeat.")
+    fold: Any = option(None, "The column that gives each out-of-fold prediction's fold.", metavar="COLUMN")
+    repeat: Any = option(None, "The column that gives each prediction's repeat.", metavar="COLUMN")
     row: Any = option(
-        None, "A column that identifies a case, across tables, models, repeats and samples.", many=True
+        None,
+        "A column that identifies a case, across tables, models, repeats and samples.",
+        many=True,
+        metavar="COLUMN",
     )
-    missing: str = option("error", "What a missing prediction leads to.", choices=("error", "drop"))
+    missing: str = option(
+        "error", "Whether a missing prediction is an error, or its row is dropped.", choices=("error", "drop")
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,6 +1,8 @@
 """The command, and what it prints."""
 
 import json
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -11,8 +13,12 @@ from helpers import TASKS, task_options
 from rich.cells import cell_len
 
 import truerate as tr
-from truerate.cli.main import main
+from truerate.cli.main import COMMANDS, main
+from truerate.crossval.options import CrossvalOptions
+from truerate.errors import switch
 from truerate.measures.registry import METRICS
+from truerate.options import EvaluateOptions
+from truerate.rules.options import RulesOptions
 
 EXAMPLE = str(Path(__file__).parents[2] / "examples" / "breast_cancer.csv")
 EVALUATE = ["evaluate", EXAMPLE, "--actual", "malignant", "--score", "logistic"]
@@ -85,6 +91,7 @@ def test_exit_codes_of_the_gate(run, require, code, tmp_path):
         ([*EVALUATE, "-o", EXAMPLE], "input"),
         (["evaluate", "absent.csv", "--actual", "a", "--score", "b"], "absent.csv"),
         (["evaluate"], "FILE"),
+        ([EXAMPLE], "put `evaluate` before it"),
         (["evalute"], "Did you mean 'evaluate'"),
         (COUNTS[:-2], "--tn"),
         ([*COUNTS[:-1], "-3"], "whole number"),
@@ -95,6 +102,43 @@ def test_bad_usage_gives_one_message(run, arguments, message):
     code, out, err = run(*arguments)
     assert (code, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+def help_of(capsys, *arguments):
+    with pytest.raises(SystemExit, match="0"):
+        main(list(arguments))
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_is_one_screen_of_real_options(command, capsys):
+    short, whole = (help_of(capsys, command, option) for option in ("--help", "--help-all"))
+    assert len(short.splitlines()) <= 24
+    assert max(map(len, short.splitlines())) <= 80
+    assert short == help_of(capsys, "help", command)
+    assert {*re.findall(r"--[a-z-]+", short)} - {"--help-all"} <= {*re.findall(r"--[a-z-]+", whole)}
+
+
+@pytest.mark.parametrize(
+    ("command", "declared"),
+    [("evaluate", EvaluateOptions), ("crossval", CrossvalOptions), ("rules", RulesOptions)],
+)
+def test_help_all_lists_every_option_once(command, declared, capsys):
+    listed = re.findall(r"^  (--[a-z-]+)", help_of(capsys, command, "--help-all"), re.MULTILINE)
+    names = {*declared.__dataclass_fields__, "paper", "json", "all"} - (
+        {"model"} if command == "evaluate" else set()
+    )
+    assert sorted(listed) == sorted(map(switch, names))
+
+
+@pytest.mark.parametrize("command", ["evaluate", "crossval", "rules", "counts"])
+def test_the_examples_of_help_lack_only_their_files(command, run, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples = re.findall(r"^  truerate (.+?)(?:  |$)", help_of(capsys, command, "--help"), re.MULTILINE)
+    assert examples
+    for words in map(shlex.split, examples):
+        code, _, err = run(*words)
+        assert code == 0 or words[1] in err
 
 
 def test_metrics_lists_the_whole_table(run):

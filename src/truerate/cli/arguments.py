@@ -8,25 +8,40 @@ from typing import Any, NoReturn
 from truerate.errors import InputError, suggestion, switch
 from truerate.options import Options
 
+# --help-all lists these after a command's own options. Any other stands under the title of the class that declares it.
+_JOBS = {
+    "the task and its classes": "task positive one_vs_rest classes certainty logits lower_is_positive",
+    "benchmarks, quantiles, retrieval and clusters": "value lower_is_better quantiles query likelihood",
+    "several tables, and folds": "outcomes row model_column model_per_file fold repeat",
+    "weighted or dependent rows": "weight count group",
+    "ranking and gating": "metric baseline compare require",
+    "threshold, costs and profit": "threshold cost_fn cost_fp revenue unit_cost fixed_cost population",
+    "segments and weak spots": "by ranges weak_spots",
+    "over time": "time every reference",
+    "settings of single metrics": "g beta max_fpr top_k state_threshold clip",
+    "intervals": "confidence interval resamples seed",
+}
+
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, command: str, description: str, example: str) -> None:
+    """--help prints `guide`: examples and the few options that most people need. --help-all lists every option."""
+
+    def __init__(self, command: str, description: str, usage: str, guide: str) -> None:
         super().__init__(
             f"truerate {command}",
-            usage=f"truerate {command} {example}",
+            usage=f"truerate {command} {usage}",
             description=description,
+            add_help=False,
             # A new option would otherwise break a script that shortens an old one.
             allow_abbrev=False,
         )
+        self.guide = guide
+        self.add_argument("-h", "--help", "--help-all", action=_Help, nargs=0, help=argparse.SUPPRESS)
 
     def error(self, message: str) -> NoReturn:
         raise InputError(
             f"{message[0].upper()}{message[1:].rstrip('.')}. Usage: {self.usage}. --help says more."
         )
-
-    def print_help(self, file: Any = None) -> None:
-        """argparse would pass over a failed write."""
-        print(self.format_help(), end="", file=file, flush=True)
 
     def parse(self, arguments: Sequence[str]) -> dict[str, Any]:
         """The options that were given, by their Python names."""
@@ -38,8 +53,10 @@ class Parser(argparse.ArgumentParser):
             self.error(f"unknown argument {name}")
         return {name: value for name, value in vars(parsed).items() if value is not None}
 
-    def add_options(self, declared: type[Options], leave_out: Sequence[str] = ()) -> None:
-        for title, options in declared.groups().items():
+    def add_options(
+        self, declared: type[Options], leave_out: Sequence[str] = (), *, by_job: bool = True
+    ) -> None:
+        for title, options in (_by_job(declared) if by_job else declared.groups()).items():
             group = self.add_argument_group(title)
             for each in options:
                 if each.name not in leave_out:
@@ -73,6 +90,19 @@ class Parser(argparse.ArgumentParser):
         group.add_argument("--all", action="store_true", help="Print every metric and table.")
 
 
+def _by_job(declared: type[Options]) -> dict[str | None, list[Field[Any]]]:
+    remaining = dict(declared.__dataclass_fields__)
+    jobs = {
+        title: [remaining.pop(name) for name in names.split() if name in remaining]
+        for title, names in _JOBS.items()
+    }
+    own, *general = (
+        (title, [each for each in options if each.name in remaining])
+        for title, options in declared.groups().items()
+    )
+    return dict([own, *jobs.items(), *general])
+
+
 def _described(declared: Field[Any]) -> dict[str, Any]:
     rules, default = declared.metadata, declared.default
     text = rules["help"].replace("%", "%%") + (" May repeat." if rules["many"] else "")
@@ -85,7 +115,9 @@ def _described(declared: Field[Any]) -> dict[str, Any]:
     return {
         "action": "append" if rules["many"] else _Once,
         "type": number_or_name if rules["or_column"] else number if rules["number"] else str,
-        "metavar": "|".join(rules["choices"]) or ("NUMBER" if rules["number"] else declared.name.upper()),
+        "metavar": "|".join(rules["choices"])
+        or rules["metavar"]
+        or ("NUMBER" if rules["number"] else declared.name.upper()),
         "help": text,
     }
 
@@ -100,6 +132,15 @@ def number_or_name(text: str) -> float | str:
         return number(text)
     except ValueError:
         return text
+
+
+class _Help(argparse.Action):
+    """It prints by itself, since argparse would pass over a failed write."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, name: str | None = None) -> None:
+        short = f"{parser.description}\n\n{parser.format_usage()}\n{parser.guide}"
+        print(parser.format_help() if name == "--help-all" else short, end="", flush=True)
+        parser.exit()
 
 
 class _Once(argparse.Action):

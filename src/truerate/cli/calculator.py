@@ -10,9 +10,15 @@ from truerate.errors import printable
 from truerate.render.calculator import calculator_bytes
 from truerate.render.save import check_destination, write_whole
 
+_GUIDE = """\
+Examples:
+  truerate calculator                     opens it in your browser
+  truerate calculator -o calculator.html  saves it as a page that works offline
+"""
+
 
 def run(arguments: list[str], description: str) -> int:
-    parser = Parser("calculator", description, "[-o calculator.html]")
+    parser = Parser("calculator", description, "[-o calculator.html]", _GUIDE)
     parser.add_argument(
         "-o", "--output", action="append", metavar="FILE", help="Save the page in place of opening it."
     )

@@ -15,10 +15,29 @@ from truerate.options import as_list
 
 # From the mildest to the gravest.
 _EXIT_CODES = (0, 3, 1, 4)
+_GUIDE = """\
+Examples:
+  truerate crossval churn.csv --target churn -o report.html
+  truerate crossval churn.csv --target churn --model logistic --model forest
+  truerate crossval customers.csv --model gaussian-mixture:3
+
+Most used (* may repeat):
+  --target COLUMN     The column to predict; without one, the rows are clustered
+  --model MODEL *     logistic, linear, tree, forest, boosting, naive-bayes,
+                      knn, rules, gaussian-mixture:K, or package.module:object
+  --positive CLASS *  The class to find, unless it is 1, true or yes
+  --ignore COLUMN *   Leave this column out of the features
+  --folds N           The number of folds, or loo to leave one out. Default: 4
+  --group COLUMN      Keep rows that belong together in one fold
+  --time COLUMN       Train on the past and test on what follows
+  -o FILE *           Also write .html, .json, .csv, .xlsx, .md or .tex
+
+--help-all lists every option: costs, gates, segments, weights and more.
+"""
 
 
 def run(arguments: list[str], description: str) -> int:
-    parser = Parser("crossval", description, "FILE --target COLUMN --model MODEL [options]")
+    parser = Parser("crossval", description, "FILE --target COLUMN --model MODEL [options]", _GUIDE)
     parser.add_files()
     parser.add_options(CrossvalOptions)
     parser.add_output()

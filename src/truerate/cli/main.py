@@ -19,20 +19,27 @@ _USAGE = """truerate tells you how good a model really is.
 
 usage: truerate COMMAND [options]
 
+Examples:
+  truerate evaluate churn.csv          lists the columns and the likely command
+  truerate evaluate churn.csv --actual churn --score risk -o report.html
+  truerate crossval customers.csv --target churn
+  truerate counts --tp 40 --fp 10 --fn 20 --tn 30
+
+Commands:
 {commands}
 
-For example:
-  truerate evaluate churn.csv --actual churn --score logit -o report.html
-
-`truerate COMMAND --help` lists a command's options. Exit codes: 0 done,
-1 a requirement fails, 2 bad input or failed output,
+`truerate COMMAND --help` shows the most used options, and --help-all every one.
+Exit codes: 0 done, 1 a requirement fails, 2 bad input or failed output,
 3 a requirement is inconclusive, 4 a model or truerate itself failed."""
+_HELP = ("-h", "--help", "--help-all", "help")
 _OUTPUT_REMEDY = "Check the disk, the paths and whatever reads the output."
 
 
 def _dispatch(arguments: list[str]) -> int:
     command = arguments[0] if arguments else "--help"
-    if command in ("-h", "--help", "help"):
+    if command in _HELP and arguments[1:2] and arguments[1] in COMMANDS:
+        return _dispatch([arguments[1], command if command.startswith("-") else "--help"])
+    if command in _HELP:
         print(_USAGE.format(commands="\n".join(f"  {name:<12}{text}" for name, text in COMMANDS.items())))
         return 0
     if command == "--version":
@@ -40,6 +47,8 @@ def _dispatch(arguments: list[str]) -> int:
         return 0
     if command not in COMMANDS:
         remedy = suggestion(command, COMMANDS) or f" The commands are {', '.join(COMMANDS)}."
+        if os.path.isfile(command):
+            remedy = " To measure the predictions in that file, put `evaluate` before it."
         raise InputError(f"There is no command {quoted(command)}.{remedy}")
     return import_module(f"truerate.cli.{command}").run(arguments[1:], COMMANDS[command])
 

@@ -3,10 +3,12 @@
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from truerate.errors import InputError
-from truerate.report import Report
+
+if TYPE_CHECKING:
+    from truerate.report import Report
 
 
 @dataclass
@@ -23,6 +25,7 @@ class Output:
         output = cls([Path(path) for path in given.pop("output", ())], given.pop("json"), given.pop("all"))
         output.paper = given.pop("paper", None)
         if output.paper is not None:
+            import truerate.tasks.registry  # noqa: F401
             from truerate.render.paper.table import named_metrics
 
             named_metrics(output.paper)
@@ -45,7 +48,7 @@ class Output:
 
         return [path for path in self.paths if path.suffix.lower() in PAPER_FORMATS]
 
-    def deliver(self, report: Report) -> int:
+    def deliver(self, report: "Report") -> int:
         """Write the files, print the report, and return the exit code."""
         of_paper = [] if self.paper is None else self._paper_paths()
         # The table comes last, so that a metric which the report lacks costs none of the other files.

@@ -65,7 +65,7 @@ def advice(arguments: Sequence[str], given: Mapping[str, Any]) -> str:
             "",
             *(f"  {_cut(_spelt(each), NAME_WIDTH):{width}}  {printable(each.reason)}" for each in choices),
             "",
-            "Check it before you run it. --help lists every option."
+            "Check it before you run it. --help-all lists every option."
             if has_models
             else "If these are features, `truerate crossval` fits models to them and measures those.",
         ]
