@@ -30,8 +30,25 @@ def run(command, folder):
     return done.stdout
 
 
+def shows(shown, printed):
+    """A line of three dots stands for one or more lines that are left out."""
+    pattern = "".join(r"(?:.*\n)+" if line == "...\n" else re.escape(line) for line in shown.splitlines(True))
+    return re.fullmatch(pattern, printed)
+
+
+def test_only_dots_leave_lines_out():
+    printed = "a\nb\nc\n"
+    assert all(shows(shown, printed) for shown in (printed, "a\n...\n", "...\nb\n...\n"))
+    assert not any(shows(shown, printed) for shown in ("a\n", "b\n...\n", "a\n...\nb\nc\n"))
+
+
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * ("pyspark" in text))
+        for page in PAGES
+        if BLOCK.search(text := page.read_text())
+    ],
 )
 def test_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
@@ -39,7 +56,7 @@ def test_examples_run(page, tmp_path):
     for (language, code), (following, shown) in zip(blocks, [*blocks[1:], ("", "")], strict=True):
         if language == "sh" and not re.search(r"^(make|pip|python -m) ", code, re.MULTILINE):
             printed = run(["bash", "-ec", code], tmp_path)
-            assert following != "text" or printed == shown
+            assert following != "text" or shows(shown, printed), printed
     script = "\n".join(code for language, code in blocks if language == "python")
     if "pyspark" in script:
         require(shutil.which("java"), "needs Java")

@@ -63,25 +63,12 @@ def show(metrics: Sequence[Metric]) -> None:
 
 
 def as_markdown() -> str:
+    """Names and formulas. The meanings, ranges and directions are left to `truerate metrics`."""
     lines = []
     for group, members in _by_group(METRICS.values()).items():
-        lines += [
-            f"### {group.title}",
-            "",
-            "| Id (aliases) | Meaning | Formula | Range | Better |",
-            "|---|---|---|---|---|",
-        ]
+        lines += [f"### {group.title}", ""]
         for metric in members:
-            names = f"`{metric.id}`" + (
-                f" ({', '.join(f'`{alias}`' for alias in metric.aliases)})" if metric.aliases else ""
-            )
-            cells = (
-                names,
-                metric.meaning,
-                metric.written.replace("|", "\\|"),
-                _range(metric),
-                _BETTER[metric.direction],
-            )
-            lines.append(f"| {' | '.join(cells)} |")
+            names = ", ".join(f"`{name}`" for name in (metric.id, *metric.aliases))
+            lines.append(f"- {names}: {metric.written}")
         lines.append("")
     return "\n".join(lines)
