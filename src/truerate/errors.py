@@ -1,4 +1,4 @@
-"""The one error that bad input raises, and the phrases its messages share."""
+"""The errors that bad input raises, and the phrases that their messages share."""
 
 from collections.abc import Iterable
 
@@ -7,14 +7,30 @@ class InputError(ValueError):
     """Bad input or usage. The message gives the cause, the place and the remedy."""
 
 
+class ColumnError(InputError):
+    """A fault that a caller can get around, if it knows the column."""
+
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
+
+
+class NoSuchColumn(ColumnError):
+    """The table has no column of that name."""
+
+
+class HoldsLists(ColumnError):
+    """The column has several values in each row, where one was expected."""
+
+
 def switch(option: str) -> str:
     """An option as the command line spells it. A header is the default, so there it can only be denied."""
     return "--no-header" if option == "header" else f"--{option.replace('_', '-')}"
 
 
 def flag(option: str) -> str:
-    """An option as both kinds of user know it."""
-    return f"{switch(option)} ({option}={'False' * (option == 'header')} in Python)"
+    """An option as the command line and Python spell it."""
+    return f"{switch(option)} ({option}={'False' if option == 'header' else ''} in Python)"
 
 
 def cut_short(text: str, width: int) -> str:
@@ -23,8 +39,7 @@ def cut_short(text: str, width: int) -> str:
 
 def quoted(value: object, width: int = 60) -> str:
     """A user's value for a message: short, and with control characters spelled out."""
-    text = str(value)
-    return repr(cut_short(text, width))
+    return repr(cut_short(str(value), width))
 
 
 def listing(values: Iterable[object], most: int = 10) -> str:
@@ -40,6 +55,19 @@ def suggestion(name: object, known: Iterable[str]) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
     return f" Did you mean {quoted(by_folded[nearest[0]])}?" if nearest else ""
+
+
+def unequal_entries(column: str) -> InputError:
+    return InputError(
+        f"The rows of {quoted(column)} do not all have the same entries. Give each one for every class."
+    )
+
+
+def unequal_lengths(place: str, column: str, own: int, other: int, noun: str = "numbers") -> InputError:
+    return InputError(
+        f"{place}: {quoted(column)} has {own} {noun}, but {other} in another row. "
+        "Give every row one for each class or label."
+    )
 
 
 def printable(text: str) -> str:

@@ -45,14 +45,26 @@ def arrow_routes(table):
     [
         [pa.array([0] * ROWS, pa.timestamp("us", "+05:30"))],
         [pa.array([[0]] * ROWS, pa.list_(pa.timestamp("us", "-03:30")))],
-        [pa.array([Decimal(1)] * ROWS, pa.decimal256(60, 2))],
-        [pa.array([[1]] * ROWS, pa.list_view(pa.int8()))],
-        [pa.array([1] * ROWS), pa.array(["a"] * ROWS)],
     ],
 )
 def test_an_unused_column_cannot_spoil_arrow_or_parquet(unused):
     for source in arrow_routes(pa.table([*unused, Y, P], names=["x"] * len(unused) + ["y", "p"])):
         assert evaluate(source).get("auc").value == AUC
+
+
+@pytest.mark.parametrize(
+    "unused",
+    [
+        [pa.array([Decimal(1)] * ROWS, pa.decimal256(60, 2))],
+        [pa.array([[1]] * ROWS, pa.list_view(pa.int8()))],
+        [pa.array([1] * ROWS), pa.array(["a"] * ROWS)],
+    ],
+)
+def test_a_column_that_polars_cannot_read_spoils_no_arrow_table_and_is_explained_in_a_file(unused):
+    table, reader, arrow, *_ = arrow_routes(pa.table([*unused, Y, P], names=["x"] * len(unused) + ["y", "p"]))
+    assert evaluate(table).get("auc").value == evaluate(reader).get("auc").value == AUC
+    with pytest.raises(tr.InputError, match="repeated name or a rare type"):
+        evaluate(arrow)
 
 
 @pytest.mark.parametrize("unused", ["NaN", "1e999", '"\\ud83d"', "9" * 40, '{"y": [1, "a"]}', '"0,5"'])

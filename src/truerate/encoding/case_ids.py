@@ -14,7 +14,7 @@ from truerate.errors import InputError, flag, quoted
 from truerate.io.readers.dates import read_dates
 from truerate.io.table import locate_row
 
-# Patterns that Spark reads alike.
+# Spark's joins use these too, so they must mean the same in Java.
 WHOLE_WITH_POINT = r"^(-?(?:0|[1-9][0-9]*))\.0+$"
 ISO_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:|$)"
 # A join is a mistake if it matches less than this share of the smaller side.
@@ -47,7 +47,7 @@ def _as_integers(text: pl.Series) -> pl.Series | None:
     for part in (text.head(_GLANCE), text):
         if (whole := part.cast(pl.Int64, strict=False)).null_count() > part.null_count():
             return None
-    # 07 and +7 are not 7, and sort before 1.
+    # 07 and +7 are other ids than 7. Such text sorts before "1", so only that needs comparing.
     doubtful = text < "1"
     return whole if whole.filter(doubtful).cast(pl.String).equals(text.filter(doubtful)) else None
 
@@ -161,7 +161,7 @@ def _first_rows(ids: pl.Series, kind: Any) -> Array:
 
 
 def together(first: tuple[Array, int], second: tuple[Array, int]) -> tuple[Array, int]:
-    """The numbers of pairs."""
+    """A number for each distinct pair, from what `numbered` gives for two columns."""
     return numbered(pl.Series(first[0].astype(np.int64) * second[1] + second[0]))
 
 

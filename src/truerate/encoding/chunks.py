@@ -49,7 +49,7 @@ def id_columns(options: EvaluateOptions) -> list[str]:
 
 
 def keyed_ids(options: EvaluateOptions, tasks: Sequence[Any]) -> list[str]:
-    """The same, after the task's key where that is another option: a document's id holds within its query."""
+    """The id columns, with the task's key first if another option names it: a document's id holds within a query."""
     ids = id_columns(options)
     key = key_option(possible_tasks(options, tasks)) if ids else None
     if key in (None, "row") or (given := getattr(options, key or "")) is None:
@@ -77,28 +77,33 @@ def _refuse_repeated(ids: Any, roles: ColumnRoles) -> None:
         raise case_ids.predicted_twice(case_ids.named_id({plain.name: plain[pair[0]]}), "", "", roles.extras)
 
 
+def check_source(data: Any, roles: ColumnRoles, options: EvaluateOptions) -> None:
+    """Refuse a table that cannot go with these columns, before any row is read."""
+    refuse_spark(data, "The table")
+    _refuse_joins(options, has_table=data is not None)
+    if hasattr(data, "iloc") and roles.indexes:
+        roles.indexes.append(("the table", data.index))
+    for name, index in roles.indexes[1:]:
+        if len(index) == len(roles.indexes[0][1]) and not index.equals(roles.indexes[0][1]):
+            raise InputError(
+                f"The pandas index of {quoted(name)} differs from that of "
+                f"{quoted(roles.indexes[0][0])}, so their rows "
+                "may not match. Align them, or pass .to_numpy() to pair them by position."
+            )
+    if data is None and options.weak_spots:
+        raise InputError(f"{flag('weak_spots')} needs a table. Give a file or a frame.")
+
+
 class Chunks:
     """Iterating fills in the notes and the other columns."""
 
     def __init__(self, data: Any, roles: ColumnRoles, options: EvaluateOptions) -> None:
-        refuse_spark(data, "The table")
+        check_source(data, roles, options)
         self.data, self.roles, self.options = data, roles, options
         self.notes: list[Note] = []
         self.others: pl.DataFrame | None = None
         self.files: list[Path] = []
         self.unmatched: int | None = None
-        _refuse_joins(options, has_table=data is not None)
-        if hasattr(data, "iloc") and roles.indexes:
-            roles.indexes.append(("the table", data.index))
-        for name, index in roles.indexes[1:]:
-            if len(index) == len(roles.indexes[0][1]) and not index.equals(roles.indexes[0][1]):
-                raise InputError(
-                    f"The pandas index of {quoted(name)} differs from that of "
-                    f"{quoted(roles.indexes[0][0])}, so their rows "
-                    "may not match. Align them, or pass .to_numpy() to pair them by position."
-                )
-        if data is None and options.weak_spots:
-            raise InputError(f"{flag('weak_spots')} needs a table. Give a file or a frame.")
 
     def __iter__(self) -> Iterator[Chunk]:
         roles, options = self.roles, self.options

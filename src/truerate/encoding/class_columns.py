@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from truerate.encoding import columns
-from truerate.encoding.column_roles import ColumnRoles, NamedColumns, Slot, column_classes
+from truerate.encoding.column_roles import ColumnRoles, NamedColumns, Slot
 from truerate.encoding.columns import Coded
-from truerate.encoding.labels import GAP_WORDS, Labels, is_number
+from truerate.encoding.given_columns import column_classes
+from truerate.encoding.labels import GAP_WORDS, bit_key
 from truerate.engine.batch import Array
 from truerate.errors import InputError, flag, listing, quoted
 from truerate.limits import MAX_CLASSES
@@ -50,31 +51,26 @@ def from_one_hot(
 ) -> Coded:
     """A row with nothing but gaps has no outcome."""
     parts = column.T if isinstance(column, np.ndarray) else column.struct.unnest().get_columns()
-    labels, declared = Labels([{}]), options.missing_values
-
-    def key(value: Any) -> str:
-        # NumPy saves a 1 as 1.000000000000000000e+00.
-        return labels.key(float(value) if isinstance(value, str) and is_number(value.strip()) else value)
-
-    gaps = {"", *(GAP_WORDS if declared is None else map(key, as_list(declared)))}
+    declared = options.missing_values
+    gaps = {"", *(GAP_WORDS if declared is None else map(bit_key, as_list(declared)))}
     known = {"0", "1", *gaps}
     codes = np.full(len(column), len(classes), np.min_scalar_type(len(classes)))
     ones, empty = np.zeros(len(column), np.int32), np.zeros(len(column), np.int32)
     for code, part in enumerate(parts):
         part = np.ascontiguousarray(part) if isinstance(part, np.ndarray) else part
         found = columns.coded(part, MAX_CLASSES)
-        if found is None or found.rows_with(lambda value: key(value) not in known) is not None:
+        if found is None or found.rows_with(lambda value: bit_key(value) not in known) is not None:
             row, value = next(
-                each for each in enumerate(part) if each[1] == each[1] and key(each[1]) not in known
+                each for each in enumerate(part) if each[1] == each[1] and bit_key(each[1]) not in known
             )
             raise InputError(
                 f"{locate(row)}: {quoted(name)} holds {quoted(value)}, but one-hot columns hold 0 and 1. "
                 f"Give the outcomes as {flag('actual')}, and the predictions as --probabilities."
             )
-        is_one = found.looked_up([key(value) == "1" for value in found.values], bool)
+        is_one = found.looked_up([bit_key(value) == "1" for value in found.values], bool)
         codes[is_one] = code
         ones += is_one
-        empty += found.looked_up([key(value) in gaps for value in found.values], bool)
+        empty += found.looked_up([bit_key(value) in gaps for value in found.values], bool)
     if (faulty := (ones != 1) & (empty < len(classes))).any():
         row = int(faulty.argmax())
         raise InputError(

@@ -1,8 +1,7 @@
 """Which column or array plays which part, from the options of `evaluate`."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Literal, NamedTuple
@@ -10,15 +9,24 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from truerate.encoding.columns import as_column
-from truerate.encoding.labels import Labels
+from truerate.encoding.given_columns import (
+    as_float_matrix,
+    holds_vectors,
+    is_name,
+    is_one_model,
+    keyed_columns,
+    keyed_matrix,
+    named_columns,
+    several_models,
+)
 from truerate.encoding.reference import named_sample, reference_kind
 from truerate.encoding.task_choice import key_option, no_predictions, possible_tasks
 from truerate.engine.batch import Array
-from truerate.errors import InputError, flag, listing, quoted
+from truerate.errors import InputError, flag, quoted
 from truerate.io.distributed import refuse_spark
 from truerate.io.table import Request, Role
 from truerate.limits import MAX_CLASSES, MAX_MODELS
-from truerate.options import EvaluateOptions, ReadOptions, as_list
+from truerate.options import EvaluateOptions, ReadOptions
 
 # "either" is labels or numbers, whichever the task that is chosen later needs.
 # "times" are moments, which order the rows; "local times" are what the clock showed, which sets a row's day.
@@ -52,13 +60,13 @@ class Column(NamedTuple):
     or_number: bool = False
     # Whether a long table may have several of a model's rows for one case, which are then averaged.
     averaged: bool = False
-    # Where each of several columns has a key that the user must give, what that is. One column is then enough.
+    # If the user must give each of several columns a key, its description for messages. One column is then enough.
     keyed_by: str = ""
     # Whether true and false may stand for 1 and 0 in a text file.
     or_boolean: bool = False
     # What stands in for a row that one of the joined tables lacks, and for an empty outcome. Such rows then count.
     absent: float | None = None
-    # The task's own way from the roles, this column, what was given and the options to the `NamedColumns`.
+    # The task's own parser: from the roles, this column, the option's value and all options, to `NamedColumns`.
     parse: Callable[..., Iterable[Any]] | None = None
 
 
@@ -93,7 +101,7 @@ class Ref(NamedTuple):
     """A column of the table, or one of the caller's arrays."""
 
     name: str
-    # The array's position in `ColumnRoles.arrays`.
+    # The array's position in `ColumnRoles.arrays`. A join uses negative numbers to keep like names apart.
     array: int | None = None
 
 
@@ -194,7 +202,8 @@ class ColumnRoles:
         if column.parse:
             found = list(column.parse(self, column, given, options))
         elif column.several:
-            found = list(_of_several(self, column, given, getattr(options, "classes", None)))
+            specs = [("model", given)] if is_one_model(given, self.has_table) else several_models(given)
+            found = [self._several(column, *each, getattr(options, "classes", None)) for each in specs]
         elif column.role == "outcome":
             ref = (column.by_class and self._one_hot(given, name)) or self.ref(given, name, role)
             found = [NamedColumns(ref.name, option, (ref,))]
@@ -207,6 +216,28 @@ class ColumnRoles:
             self.outcome = found[0]._replace(name=name) if column.several else found[0]
         else:
             self.models += found
+
+    def _several(self, column: Column, name: str, spec: Any, classes: Any) -> NamedColumns:
+        """One model's columns, of which there is one for each class or level."""
+        option, (name, pairs) = column.option, keyed_columns(name, spec)
+        if pairs is None:
+            if column.by_class and holds_vectors(spec):
+                return NamedColumns(name, option, (self.ref(spec, name, "vector"),))
+            if column.keyed_by and not hasattr(spec, "columns"):
+                raise InputError(f"{flag(option)} takes columns by {column.keyed_by}; in Python, a dict.")
+            matrix, keys = keyed_matrix(spec, option, name, classes)
+            return NamedColumns(name, option, (self.array_ref(matrix, spec, name),), keys)
+        if len(pairs) < (1 if column.by_class or column.keyed_by else 2):
+            raise InputError(
+                f"{flag(option)} needs a column for each class, as in 'VF,F,M'. For one column, use --score."
+            )
+        role = "vector" if column.by_class else _READ_AS[column.holds]
+        refs = tuple(self.ref(each, str(key), role) for key, each in pairs)
+        if len(pairs) > 1 or column.keyed_by:
+            return NamedColumns(name, option, refs, tuple(key for key, _ in pairs))
+        # One column holds all the classes, so its key names the model.
+        ((key, each),) = pairs
+        return NamedColumns(str(key) if isinstance(spec, Mapping) or key != each else name, option, refs)
 
     def _add_beside(self, option: str, given: list[Any], role: Role) -> None:
         labelled = [at for at, model in enumerate(self.models) if model.option == "predicted"]
@@ -237,13 +268,11 @@ class ColumnRoles:
         )
         if len(shape) != 2 or shape[1] < 2:
             return None
-        if not hasattr(given, "columns"):
+        names = [str(each) for each in getattr(given, "columns", ())]
+        if names == [*map(str, range(len(names)))]:
             return self.array_ref(as_float_matrix(given, "one-hot outcomes"), given, name)
         from truerate.io.sources import read_table
 
-        names = [str(each) for each in given.columns]
-        if names == [*map(str, range(len(names)))]:
-            return self.array_ref(as_float_matrix(given, "one-hot outcomes"), given, name)
         table = read_table(given, Request(dict.fromkeys(names, "label")), ReadOptions())
         return self.array_ref(table.frame.to_struct(name), given, name)
 
@@ -259,7 +288,7 @@ class ColumnRoles:
 
     def ref(self, value: Any, name: str, role: Role) -> Ref:
         """`name` is what an array is called."""
-        if _is_name(value):
+        if is_name(value):
             if not self.has_table:
                 raise InputError(
                     f"{quoted(value)} is a column's name, but there is no table. Give a file or a frame first."
@@ -284,49 +313,6 @@ class ColumnRoles:
         return Ref(name, len(self.arrays) - 1)
 
 
-def _is_name(value: Any) -> bool:
-    return isinstance(value, str | int) and not isinstance(value, bool)
-
-
-def holds_vectors(value: Any) -> bool:
-    """Whether a series or a vector of objects starts with lists of several items."""
-    if len(getattr(value, "shape", ())) != 1 or getattr(value.dtype, "kind", "O") != "O":
-        return False
-    first = value.iloc[:20] if hasattr(value, "iloc") else value[:20]
-    return any(
-        hasattr(each, "__len__") and not isinstance(each, str | bytes) and len(each) > 1 for each in first
-    )
-
-
-def _is_values(value: Any, has_table: bool) -> bool:
-    """Whether a list holds one column's values, and not several columns."""
-    if not value or (
-        has_table and all(map(_is_name, value[:100])) and (isinstance(value[0], str) or len(value) < 3)
-    ):
-        return not value
-    return (
-        isinstance(value[0], str | bytes)
-        or not hasattr(value[0], "__len__")
-        or np.shape(value[0]) in ((), (1,))
-    )
-
-
-def named_columns(given: Any, default: str, has_table: bool) -> Iterator[tuple[str, Any]]:
-    """Each column that an option gives, with its name."""
-    if isinstance(given, Mapping):
-        yield from ((str(name), value) for name, value in given.items())
-    elif given is not None:
-        several = type(given) in (list, tuple) and not _is_values(given, has_table)
-        if several and not has_table and len(given) > len(given[0]):
-            raise InputError(
-                f"{default} has several values for each row, and must have one. Give a dict for several."
-            )
-        for position, value in enumerate(given if several else [given], 1):
-            own = value if _is_name(value) else getattr(value, "name", None)
-            fallback = f"{default} {position}" if several and len(given) > 1 else default
-            yield str(own) if _is_name(own) and own != "" else fallback, value
-
-
 def column_options(tasks: Iterable[Any]) -> list[str]:
     """The options that name a column or hold one."""
     declared = (*(column for task in tasks for column in task.columns), *SHARED_COLUMNS)
@@ -341,9 +327,8 @@ def column_roles(options: EvaluateOptions, tasks: Sequence[Any], *, has_table: b
     declared: dict[str, Column] = {}
     for column in (*(column for task in roles.tasks for column in task.columns), *SHARED_COLUMNS):
         # Where the possible tasks disagree about a column, its values must settle it.
-        agrees = declared.get(column.option, column).holds == column.holds
         first = declared.get(column.option, column)
-        declared[column.option] = first if agrees else first._replace(holds="either")
+        declared[column.option] = first if first.holds == column.holds else first._replace(holds="either")
     for option, column in declared.items():
         given = getattr(options, option)
         if given is not None and not (column.or_number and isinstance(given, Real)):
@@ -370,128 +355,7 @@ def column_roles(options: EvaluateOptions, tasks: Sequence[Any], *, has_table: b
             raise InputError(
                 f"Two models are called {quoted(name)}. Give each once; in Python a dict names them."
             )
-    for option, needed in (("repeat", "fold"), ("repeat", "row")):
-        if option in roles.extras and needed not in roles.extras:
-            raise InputError(f"{flag(option)} needs {flag(needed)} too. Name that column.")
+    for needed in ("fold", "row"):
+        if "repeat" in roles.extras and needed not in roles.extras:
+            raise InputError(f"{flag('repeat')} needs {flag(needed)} too. Name that column.")
     return roles
-
-
-def is_one_model(given: Any, has_table: bool) -> bool:
-    if isinstance(given, Mapping):
-        return all(_is_one_column(value) for value in given.values())
-    if isinstance(given, list | tuple) and given:
-        if isinstance(given[0], str):
-            # Several "VF=p1" are one model, and several "VF,F" are not.
-            return not any(
-                re.search(r",|^[^=]+:(.+\*|0?\.\d+=)", each) for each in given if isinstance(each, str)
-            )
-        return (
-            np.ndim(given[0]) < 2
-            and not holds_vectors(given[0])
-            and not isinstance(given[0], Mapping)
-            and not (has_table and isinstance(given[0], list | tuple) and isinstance(given[0][0], str))
-        )
-    return True
-
-
-def _is_one_column(value: Any) -> bool:
-    if isinstance(value, str):
-        return not re.search(r",|^0?\.\d+=", value)
-    if isinstance(value, list | tuple):
-        return not value or not hasattr(value[0], "__len__")
-    return not isinstance(value, Mapping) and len(getattr(value, "shape", ())) < 2
-
-
-def _of_several(roles: ColumnRoles, column: Column, given: Any, classes: Any) -> Iterator[NamedColumns]:
-    """Each model's columns, from 'a,b', 'a=p1,b=p2', 'name:a=p1,b=p2', a list, a dict or a matrix."""
-    if is_one_model(given, roles.has_table):
-        specs = [("model", given)]
-    elif isinstance(given, Mapping):
-        specs = [(str(name), spec) for name, spec in given.items()]
-    else:
-        specs = [
-            (f"model {position}" if len(given) > 1 else "model", spec)
-            for position, spec in enumerate(given, 1)
-        ]
-    for name, spec in specs:
-        if isinstance(spec, list | tuple) and len(spec) == 1 and isinstance(spec[0], str):
-            spec = spec[0]
-        if isinstance(spec, str):
-            spec = [item.strip() for item in spec.split(",")]
-            prefix, colon, rest = spec[0].partition(":")
-            # Weka's classes are "1:absent" and "2:present": a colon in every item is part of the class.
-            is_class = all(":" in item for item in spec[1:]) if spec[1:] else rest.startswith("*")
-            if colon and "=" not in prefix and not is_class:
-                name, spec[0] = prefix, rest
-        if isinstance(spec, list | tuple) and spec and isinstance(spec[0], str):
-            pairs = [(item.partition("=")[0], item.partition("=")[2] or item) for item in spec]
-        elif isinstance(spec, Mapping):
-            pairs = list(spec.items())
-        elif column.by_class and holds_vectors(spec):
-            yield NamedColumns(name, column.option, (roles.ref(spec, name, "vector"),))
-            continue
-        else:
-            if column.keyed_by and not hasattr(spec, "columns"):
-                raise InputError(
-                    f"{flag(column.option)} takes columns by {column.keyed_by}; in Python, a dict."
-                )
-            yield _from_matrix(roles, column.option, name, spec, classes)
-            continue
-        if len(pairs) < 2 - bool(column.by_class or column.keyed_by):
-            raise InputError(
-                f"{flag(column.option)} needs a column for each class, as in 'VF,F,M'. For one column, use --score."
-            )
-        role = "vector" if column.by_class else _READ_AS[column.holds]
-        refs = tuple(roles.ref(each, str(label), role) for label, each in pairs)
-        if len(pairs) > 1 or column.keyed_by:
-            yield NamedColumns(name, column.option, refs, tuple(label for label, _ in pairs))
-        else:
-            label, each = pairs[0]
-            yield NamedColumns(
-                str(label) if isinstance(spec, Mapping) or label != each else name, column.option, refs
-            )
-
-
-def column_classes(headers: list[Any], classes: list[Any] | None, model: str) -> list[Any]:
-    """A column that is named after a class is that class's, whatever the order of `classes`."""
-    if classes is None:
-        return headers
-    key = Labels([{}], classes).key
-    ours, theirs = [*map(key, headers)], [*map(key, classes)]
-    if sorted(ours) == sorted(theirs):
-        return [classes[theirs.index(each)] for each in ours]
-    if any(header in theirs and header != listed for header, listed in zip(ours, theirs, strict=False)):
-        raise InputError(
-            f"The columns of {quoted(model)} are {listing(headers)}, but the classes are "
-            f"{listing(classes)}. Give the classes in the columns' order."
-        )
-    return classes
-
-
-def as_float_matrix(given: Any, what: str) -> Array:
-    try:
-        matrix = np.asarray(given.detach() if hasattr(given, "detach") else given)
-        matrix = matrix if matrix.dtype in (np.float32, np.float64) else matrix.astype(float)
-        return np.where(np.ma.getmask(given), np.nan, matrix) if np.ma.isMaskedArray(given) else matrix
-    except (ValueError, TypeError) as error:
-        raise InputError(f"The {what} must be a table of numbers: {error}") from error
-
-
-def _from_matrix(roles: ColumnRoles, option: str, name: str, given: Any, listed: Any) -> NamedColumns:
-    classes = None if listed is None else as_list(listed)
-    # The numbers that pandas gives to unnamed columns name no class.
-    if hasattr(given, "columns") and (classes is None or type(given.columns).__name__ != "RangeIndex"):
-        classes = column_classes(list(given.columns), classes, name)
-    matrix = as_float_matrix(given, f"{option} of {quoted(name)}")
-    if matrix.ndim != 2 or matrix.shape[1] < 2:
-        raise InputError(
-            f"The {option} of {quoted(name)} need a column for each class. For one column, use score=."
-        )
-    if classes is not None and len(classes) != matrix.shape[1]:
-        raise InputError(
-            f"The {option} of {quoted(name)} have {matrix.shape[1]} columns, but classes= has {len(classes)}. "
-            "Name each column's class, in order."
-        )
-    return NamedColumns(
-        name, option, (roles.array_ref(matrix, given, name),), tuple(classes) if classes else None
-    )

@@ -1,11 +1,11 @@
 """One column as numbers, or as codes into its distinct values. NumPy arrays never pass through Polars."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from truerate.encoding.labels import is_number, spelling
+from truerate.encoding.labels import is_number, missing_among, spelling
 from truerate.engine import threads
 from truerate.engine.batch import Array
 from truerate.engine.sums import extent
@@ -42,6 +42,10 @@ class Coded(NamedTuple):
         found = np.empty(len(self.codes), dtype)
         map_chunks(lambda rows: entries.take(self.codes[rows], out=found[rows], mode="clip"), len(found))
         return found
+
+    def with_gaps(self, missing_values: Iterable[Any]) -> "Coded":
+        gaps = missing_among(self.values, missing_values)
+        return Coded(self.codes, [None if gap else each for each, gap in zip(self.values, gaps, strict=True)])
 
     def rows_with(self, chosen: Callable[[Any], bool]) -> Array | None:
         """A mask of the rows whose value is chosen; None if there are none."""

@@ -32,7 +32,7 @@ _PENDING: Slot = (PENDING, Ref(""))
 class Encoding:
     """How a task writes its outcomes and predictions as arrays. Unless a task says otherwise, as finite numbers."""
 
-    # Where some rows that were encoded earlier would now be refused, the reason.
+    # For the Accumulator: why rows that it took earlier would now be refused. Empty if none would.
     conflict = ""
 
     def __init__(self, task: str, roles: ColumnRoles, options: EvaluateOptions) -> None:
@@ -42,7 +42,7 @@ class Encoding:
         self.notes: list[Note] = []
 
     def converted(self, rows: ScannedRows, slot: Slot) -> Any:
-        """Whole numbers pass for labels until it is known that they are quantities."""
+        """A column as the task needs it. The scan codes whole numbers as labels, so here they become numbers again."""
         labels, ref = rows.values[slot], slot[1]
         if not isinstance(labels, Coded):
             return labels
@@ -88,11 +88,11 @@ class Encoding:
         return "number"
 
     def merge(self, rows: Batch, borders: Array) -> Merged:
-        """Of a task with a key column: the cases that start at the borders."""
+        """For a task with a key column: one case from the rows between each border and the next."""
         raise NotImplementedError
 
     def merge_notes(self, tally: Counter[str]) -> Iterator[Note]:
-        """From the tally of all cases."""
+        """Notes on what `merge` has counted, summed over all cases."""
         yield from ()
 
     def settled(self, rows: Slices) -> Layout:

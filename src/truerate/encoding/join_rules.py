@@ -47,12 +47,17 @@ def model_names(values: Sequence[Any], column: str, options: EvaluateOptions) ->
     return sorted({*map(spelling, values)}, key=natural_order)
 
 
+def paired_name(model: str, column: str, columns: int) -> str:
+    """What a model's predictions are called. `model` is empty where the table is of one model."""
+    return f"{model}:{column}" if model and columns > 1 else model or column
+
+
 def for_each_model(
     roles: ColumnRoles, names: Sequence[str], ref_of: Callable[[Ref, int], Ref]
 ) -> ColumnRoles:
     models = [
         model._replace(
-            name=name if len(roles.models) == 1 else f"{name}:{model.name}",
+            name=paired_name(name, model.name, len(roles.models)),
             refs=tuple(ref_of(ref, position) for ref in model.refs),
         )
         for position, name in enumerate(names)
@@ -73,6 +78,10 @@ def outcomes_note(outcomes: int, unmatched: int) -> Note:
         f"Of {counted(outcomes, 'row')} of outcomes, {outcomes - unmatched:,} matched a prediction and "
         f"{unmatched:,} did not.",
     )
+
+
+def no_document_ids() -> InputError:
+    return InputError(f"These tables are joined by their ids. Name the documents' with {flag('row')}.")
 
 
 def two_values(case: str, name: str, first: Any, second: Any, places: str, remedy: str = "") -> InputError:

@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,13 @@ import polars as pl
 
 from truerate.encoding import columns
 from truerate.encoding.case_ids import in_one_type, plain_ids, refuse_rounded
-from truerate.encoding.column_roles import ColumnRoles
-from truerate.errors import InputError, flag, quoted
+from truerate.encoding.chunks import place_in
+from truerate.encoding.column_roles import ColumnRoles, Ref
+from truerate.encoding.scanned_rows import Locate
+from truerate.errors import InputError, NoSuchColumn, flag
 from truerate.io.readers.paths import shown
 from truerate.io.repeated_files import can_read_twice
+from truerate.io.series import end_to_end, locate_among
 from truerate.io.sources import read_batches, read_table, source_files
 from truerate.io.table import InputTable, Request, Role
 from truerate.limits import MAX_CLASSES
@@ -47,6 +50,53 @@ class Side:
     request: Request
     ids: dict[str, pl.Series]
 
+    def column(self, ref: Ref, *, as_labels: bool) -> tuple[pl.Series, pl.Series | None]:
+        """With its text, if reading it lost something."""
+        column = self.table.frame[ref.name]
+        if as_labels and column.dtype.is_temporal():
+            column = self.table.reinterpret(ref.name)
+        return column, self.table.written.get(ref.name)
+
+
+class Stack:
+    """The rows of the predictions' tables end to end, and after them those of the outcomes."""
+
+    def __init__(self, predictions: list[Side], outcomes: Side | None, roles: ColumnRoles) -> None:
+        self.predictions, self.outcomes, self.roles = predictions, outcomes, roles
+        self.sides = [*predictions, *filter(None, [outcomes])]
+        self.starts = [0, *accumulate(side.rows for side in self.sides)]
+        # How many of the rows are predictions.
+        self.rows = self.starts[len(predictions)]
+        # Where a row stands. Unlike a method, it does not keep the tables in memory.
+        self.place = partial(
+            _place, self.starts, [partial(place_in, x.table.locate, x.table.gap_words) for x in self.sides]
+        )
+
+    def both(self, first: int, second: int) -> str:
+        return f" ({self.place(first)}, and {self.place(second)})"
+
+    def column(self, ref: Ref) -> tuple[Any, pl.Series | None]:
+        """Of all the predictions, with its text if reading it lost something."""
+        if ref.array is not None:
+            return self.roles.arrays[ref.array], None
+        found = [
+            side.column(ref, as_labels=ref in self.roles.by)
+            if ref.name in side.table.frame
+            else (pl.repeat(None, side.rows, eager=True).alias(ref.name), None)
+            for side in self.predictions
+        ]
+        values = end_to_end([column for column, _ in found])
+        if all(text is None for _, text in found):
+            return values, None
+        return values, end_to_end(
+            [column.cast(pl.String) if text is None else text for column, text in found]
+        )
+
+
+def _place(starts: list[int], places: list[Locate], row: int, ref: Ref = Ref("")) -> str:  # noqa: B008
+    side = bisect_right(starts, row) - 1
+    return places[side](ref, int(row) - starts[side])
+
 
 def read_sides(
     data: Any, roles: ColumnRoles, ids: Sequence[str], options: EvaluateOptions
@@ -75,9 +125,9 @@ def read_sides(
                 partial(_in_some_part, files, shared),
             )
         except InputError as error:
-            if source is not options.outcomes or files:
-                raise
-            raise InputError(f"In {flag('outcomes')}: {str(error).removeprefix('The table: ')}") from None
+            if source is options.outcomes and not files:
+                error.args = (f"In {flag('outcomes')}: {str(error).removeprefix('The table: ')}",)
+            raise
         if not (files or isinstance(source, str)):
             shared.refuse(FILE_OPTIONS, "")
             if options.outcomes is not None:
@@ -107,7 +157,7 @@ def read_sides(
     elif options.outcomes is not None and outcomes is None:
         try:
             outcomes = side(options.outcomes, "the outcomes", lacking | actual, ())
-        except InputError as error:
+        except NoSuchColumn as error:
             if sources and (name := _absent(error, lacking - actual)):
                 try:
                     side(sources[0], "", [name], ())
@@ -131,7 +181,7 @@ def _read(
         outcomes = tuple(name for name in request.outcomes if name in wanted)
         try:
             return read(replace(request, columns=wanted, outcomes=outcomes))
-        except InputError as error:
+        except NoSuchColumn as error:
             absent = _absent(error, optional & {*wanted})
             # Parts of one table must all have a column, or all lack it.
             if absent is None or len(wanted) == 1 or in_some_part(absent):
@@ -139,14 +189,9 @@ def _read(
             del wanted[absent]
 
 
-def _absent(error: InputError, names: Iterable[str]) -> str | None:
+def _absent(error: NoSuchColumn, names: Iterable[str]) -> str | None:
     """A name such as "a,b" is absent if one of its columns is."""
-    for name in names:
-        if any(
-            f"there is no column {quoted(part.strip())}." in str(error) for part in (name, *name.split(","))
-        ):
-            return name
-    return None
+    return next((name for name in names if error.column in (name, *map(str.strip, name.split(",")))), None)
 
 
 def _in_some_part(files: list[Path], options: EvaluateOptions, name: str) -> bool:
@@ -176,18 +221,12 @@ def _side(
         rows.append(rows[-1] + len(table.frame))
         kept = [_as_enum(each, labels.get(each.name)) for each in table.frame.drop({*ids} - used)]
         tables.append(replace(table, frame=pl.DataFrame(kept)))
-    places = [table.locate for table in tables]
-
-    def locate(row: int) -> str:
-        batch = bisect_right(rows, row) - 1
-        return places[batch](row - rows[batch])
-
     whole = replace(
         tables[-1],
         frame=pl.DataFrame(
             [end_to_end([table.frame[column] for table in tables]) for column in tables[0].frame.columns]
         ),
-        locate=locate,
+        locate=locate_among([table.locate for table in tables], rows),
         gap_words={
             (column, start + row): word
             for table, start in zip(tables, rows, strict=False)
@@ -214,30 +253,3 @@ def _as_enum(column: pl.Series, known: dict[str, int] | None) -> pl.Series:
         if value is not None:
             known.setdefault(value, len(known))
     return pl.Series(column.name, coded.values, pl.Enum([*known])).gather(coded.codes)
-
-
-def end_to_end(parts: Sequence[pl.Series]) -> pl.Series:
-    """One column of several tables or batches, in a type that holds them all."""
-    types = {part.dtype for part in parts} - {pl.Null}
-    if len(types) > 1 and all(isinstance(each, pl.Enum) for each in types):
-        labels = {label: None for part in parts if part.dtype == pl.Enum for label in part.dtype.categories}  # type: ignore[attr-defined]
-        parts = [
-            part if part.dtype == pl.Enum([*labels]) else part.cast(pl.String).cast(pl.Enum([*labels]))
-            for part in parts
-        ]
-    elif len(types) > 1 and not any(each.is_nested() for each in types):
-        parts = (
-            parts if all(each.is_numeric() for each in types) else [part.cast(pl.String) for part in parts]
-        )
-    if len(parts) == 1:
-        return parts[0]
-    name = parts[0].name
-    frames = [
-        (part if part.count() else pl.repeat(None, len(part), eager=True)).to_frame(name) for part in parts
-    ]
-    with suppress(pl.exceptions.PolarsError):
-        if (whole := pl.concat(frames, how="vertical_relaxed").to_series()).dtype != pl.List:
-            return whole if whole.count() else whole.cast(parts[0].dtype)
-    raise InputError(
-        f"The rows of {quoted(name)} do not all have the same entries. Give each one for every class."
-    )

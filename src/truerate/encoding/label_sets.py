@@ -8,18 +8,18 @@ import numpy as np
 from truerate.encoding import columns
 from truerate.encoding.class_columns import entries_of
 from truerate.encoding.columns import Coded
-from truerate.encoding.labels import GAP_WORDS, Labels, is_number, missing_among, spelling
+from truerate.encoding.labels import GAP_WORDS, bit_key, missing_among, spelling
 from truerate.engine.batch import Array
-from truerate.errors import InputError, quoted
+from truerate.errors import ColumnError, InputError, quoted
 from truerate.options import ReadOptions, as_list
 
 _BITS = {"0": 0.0, "no": 0.0, "1": 1.0, "yes": 1.0, **dict.fromkeys(("", *GAP_WORDS), np.nan)}
-# What the two kinds of fact about a column of sets start with.
+# In `Scan.facts`, the prefixes of a label that occurs, and of a set's size that does.
 LABEL, SIZE = "label ", "size "
 
 
-class OneColumn(InputError):
-    """A name with a comma or a star, which passed for several columns, is that of one."""
+class OneColumn(ColumnError):
+    """A name with a comma or a star was taken for several columns, but one column has that very name."""
 
 
 def scan_sets(column: Any, locate: Callable[[int], str], options: ReadOptions) -> Array | Coded:
@@ -29,10 +29,7 @@ def scan_sets(column: Any, locate: Callable[[int], str], options: ReadOptions) -
     if not entries_of(column):
         found = columns.coded(column, len(column) + 1)
         assert found is not None
-        gaps = missing_among(found.values, as_list(options.missing_values) or GAP_WORDS)
-        return Coded(
-            found.codes, [None if gap else each for each, gap in zip(found.values, gaps, strict=True)]
-        )
+        return found.with_gaps(as_list(options.missing_values) or GAP_WORDS)
     parts = column.struct.unnest().get_columns()
     bits = [_bits(part, locate, options) for part in parts]
     return np.ascontiguousarray(np.array(bits).reshape(len(parts), len(column)).T)
@@ -57,14 +54,10 @@ def set_facts(sets: Coded) -> set[str]:
 
 
 def _bits(part: Any, locate: Callable[[int], str], options: ReadOptions) -> Array:
-    key = Labels([{}]).key
-
     def bit(value: Any) -> float:
         if missing_among([value], as_list(options.missing_values))[0] or value != value:
             return np.nan
-        return _BITS.get(
-            key(float(value) if isinstance(value, str) and is_number(value.strip()) else value), -1.0
-        )
+        return _BITS.get(bit_key(value), -1.0)
 
     found = columns.coded(part, len(_BITS))
     if found is None or found.rows_with(lambda value: bit(value) < 0) is not None:

@@ -59,6 +59,11 @@ def is_number(label: str) -> bool:
     return _NUMBER.fullmatch(label) is not None
 
 
+def bit_key(value: Any) -> str:
+    """The key of a cell that should be 0 or 1, which NumPy saves as 1.000000000000000000e+00."""
+    return _plain(float(value) if isinstance(value, str) and is_number(value.strip()) else value).casefold()
+
+
 def is_pair(keys: Iterable[str]) -> bool:
     found = set(keys)
     return any(found <= {*pair} for pair in PAIRS)
@@ -133,7 +138,7 @@ class Labels:
 
     def name(self, key: str) -> str:
         if key not in self._names and self._aliases:
-            # The class that has no row takes its style from the one that has.
+            # A class without rows is named like the other: "no" beside "yes", and "False" beside "True".
             style = next(iter(self._names.values()), "0").casefold()
             pair = (
                 ("no", "yes")

@@ -44,7 +44,7 @@ def with_unknown_labels(rows: ScannedRows, slots: list[Slot], labels: dict[Slot,
 
 
 def with_stand_in(outcomes: Any, pending: Array, label: Any) -> Any:
-    """Any valid outcome lets such rows be encoded like the rest. Nothing is measured on it."""
+    """Gives pending rows some valid outcome, so that they can be encoded like the rest. It is never measured."""
     if isinstance(outcomes, Coded):
         return Coded(
             np.where(pending, len(outcomes.values), outcomes.codes.astype(np.intp)), [*outcomes.values, label]

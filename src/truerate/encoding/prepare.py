@@ -18,7 +18,7 @@ from truerate.encoding.unit_ids import distinct_rows, repetition, without_ids
 from truerate.engine.batch import Batch
 from truerate.engine.local import LocalSlices
 from truerate.engine.store import Store
-from truerate.errors import InputError, quoted
+from truerate.errors import HoldsLists
 from truerate.options import EvaluateOptions
 
 if TYPE_CHECKING:
@@ -29,18 +29,17 @@ def prepare(data: Any, options: EvaluateOptions, tasks: Sequence[Any]) -> Datase
     """`data` is files, a frame, or None where the options hold the arrays."""
     try:
         return _prepare(data, options, tasks)
-    except InputError as error:
+    except (OneColumn, HoldsLists) as error:
         from truerate.io.repeated_files import can_read_twice
 
-        # The options can mislead about whether the outcomes are several labels a row. Reading the table shows it.
+        # Only the first rows show whether the outcomes are several labels a row, so start again with the right task.
         of_sets = [task for task in tasks if any(column.holds == "sets" for column in task.columns)]
-        if not (
-            of_sets and options.task is None and isinstance(options.actual, str) and can_read_twice(data)
-        ):
+        is_outcome = isinstance(options.actual, str) and error.column == options.actual
+        if not (of_sets and is_outcome and options.task is None and can_read_twice(data)):
             raise
         if isinstance(error, OneColumn):
             tasks = [task for task in tasks if task not in of_sets]
-        elif f"{quoted(options.actual)} holds lists" in str(error) and options.changed("score", "predicted"):
+        elif options.changed("score", "predicted"):
             options = replace(options, task=of_sets[0].name)
         else:
             raise
@@ -76,7 +75,7 @@ def encode_chunks(chunks: Iterable[Chunk], options: EvaluateOptions) -> Dataset:
         scanned, of_chunk = scan_chunk(chunk, options)
         scan += of_chunk
         scan.check_limits()
-        # What the caller holds in memory costs nothing to keep.
+        # The first chunk counts as no bytes, so that a table which came whole is never written to disk.
         waiting.append((store.keep(scanned, scanned.nbytes if waiting else 0), chunk.locate))
     encoder, spills = Encoder(scan, chunk.roles, options), len(waiting) > 1
     del chunk, scanned, store
@@ -90,7 +89,7 @@ def encode_chunks(chunks: Iterable[Chunk], options: EvaluateOptions) -> Dataset:
 
 
 def _merged(chunk: Encoded, encoder: Encoder, tally: Counter[str]) -> Encoded:
-    """Ids make all rows one chunk. Each case then stands where its first row did."""
+    """Rows with ids are read as one chunk, so no case is split. Messages place a case at its first row."""
     rows = chunk.rows
     cases, first, own = merge_cases(chunk.batch, encoder.roles, encoder.encoding.merge, rows.place)
     tally.update(own)

@@ -123,13 +123,13 @@ def _joined_column(parts: list[Any]) -> Any:
         return np.concatenate(
             [a if a.shape[1:] == width else np.full((len(a), *width), np.nan) for a in arrays]
         )
-    import polars as pl
+    from truerate.io.series import end_to_end
 
-    return pl.concat([part.to_frame() for part in parts], how="vertical_relaxed").to_series()
+    return end_to_end(parts)
 
 
 def _as_numbers(labels: Coded) -> Array:
-    """Whole numbers pass for labels until a fraction comes."""
+    """An update of whole numbers was coded as labels, and a later one has shown them to be quantities."""
     return labels.looked_up([value if spelling(value) else np.nan for value in labels.values], float)
 
 

@@ -13,14 +13,14 @@ from truerate.encoding.class_columns import Entries, as_matrix, entries_of, from
 from truerate.encoding.column_roles import AMOUNT_COLUMNS, ColumnRoles, Holds, Ref, Slot
 from truerate.encoding.columns import Coded
 from truerate.encoding.label_sets import OneColumn, scan_sets, set_facts
-from truerate.encoding.labels import missing_among, spelling
+from truerate.encoding.labels import spelling
 from truerate.encoding.pending import carries_pending, lacking_more
 from truerate.encoding.scanned_rows import Locate, ScannedRows, locate_in_array
 from truerate.encoding.segments import scan_segments
 from truerate.encoding.times import local_times
 from truerate.encoding.unit_ids import unit_codes
 from truerate.engine.batch import Array
-from truerate.errors import InputError, flag, quoted
+from truerate.errors import InputError, flag, quoted, unequal_entries
 from truerate.io.table import Request
 from truerate.limits import MAX_CLASSES, MAX_COUNT, MAX_FOLDS, MAX_SEGMENTS
 from truerate.options import ReportOptions, as_list
@@ -71,10 +71,7 @@ class Scan:
         found: dict[Slot, Entries] = {}
         for slot, entries in self.entries:
             if found.setdefault(slot, entries) != entries:
-                raise InputError(
-                    f"The rows of {quoted(slot[1].name)} do not all have the same entries. "
-                    "Give each one for every class."
-                )
+                raise unequal_entries(slot[1].name)
         return {slot: entries for slot, entries in found.items() if entries}
 
     def having(self, fact: str) -> list[Slot]:
@@ -129,10 +126,7 @@ class _Scanner:
         found = columns.coded(column, limit)
         if found is None or self.options.missing_values is None:
             return found
-        gaps = missing_among(found.values, as_list(self.options.missing_values))
-        return Coded(
-            found.codes, [None if gap else value for value, gap in zip(found.values, gaps, strict=True)]
-        )
+        return found.with_gaps(as_list(self.options.missing_values))
 
     def labels(self, slot: Slot) -> Coded:
         code = partial(self.coded, limit=_LIMITS.get(slot[0], _OF_CLASSES)[0])
@@ -177,7 +171,7 @@ class _Scanner:
             if not columns.is_numeric(column):
                 self.values[slot] = words = self.labels(slot)
                 self.facts |= {(slot, "text")} if any(map(spelling, words.values)) else set()
-            elif self.facts and any(fact == "fractions" for _, fact in self.facts):
+            elif any(fact == "fractions" for _, fact in self.facts):
                 self.values[slot] = values = numeric[slot] if slot in numeric else self.numbers(slot[1])
                 if any(((part != 0) & (part != 1) & (part == part)).any() for part in (values[:99], values)):
                     self.facts.add((slot, "other"))
@@ -227,7 +221,7 @@ def scan_chunk(
             and not entries_of(column)
         ):
             raise OneColumn(
-                f"{quoted(ref.name)} is one column, and not one for each label. Set {flag('task')}."
+                f"{quoted(ref.name)} is one column, and not one for each label. Set {flag('task')}.", ref.name
             )
         values[slot] = scan_sets(column, partial(chunk.locate, ref), options)
         entries.add((slot, entries_of(column)))
@@ -278,7 +272,7 @@ def scan_chunk(
         # They stay among the rows, but bring no class or segment of their own.
         if (pending := known.gaps(slot)) is not None:
             known = known.only(~pending)
-    scan.skipped[NO_OUTCOME] += len(rows) - len(known) if known is not rows else 0
+    scan.skipped[NO_OUTCOME] += len(rows) - len(known)
     for slot, each in known.values.items():
         if isinstance(each, Coded) and roles.holds.get(slot[0]) == "sets":
             scan.facts |= {(slot, fact) for fact in set_facts(each)}
@@ -286,13 +280,13 @@ def scan_chunk(
             counts = scan.labels[slot] = Counter()
             sizes = each.counts()
             if slot[0] == "by" and "count" in roles.extras:
-                # Ranges are cut so that they hold equally many cases, however the lines gather them.
+                # Ranges hold equally many cases, and with `count` a row is several.
                 copies = known.values["count", roles.extras["count"]]
                 sizes = np.bincount(each.codes, copies, len(sizes)).astype(np.int64).tolist()
             for value, times in zip(each.values, sizes, strict=True):
                 if times:
                     counts[value] += times
-    # A function that places rows may hold on to a whole table.
+    # The chunk's own `locate` may keep a whole table in memory, so it is not stored with the rows.
     return replace(rows, locate=locate_in_array), scan
 
 
@@ -310,7 +304,7 @@ def _zeros(rows: ScannedRows, slot: Slot) -> Array | None:
 
 
 def _name_folds_by_repeat(rows: ScannedRows, roles: ColumnRoles) -> None:
-    """As "repeat/fold"."""
+    """Each fold of each repeat becomes a fold of its own, called "repeat/fold"."""
     slot = "fold", roles.extras["fold"]
     repeat, fold = rows.values.pop(("repeat", roles.extras["repeat"])), rows.values[slot]
     pairs, codes = np.unique(

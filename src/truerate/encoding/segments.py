@@ -50,7 +50,7 @@ def scan_segments(
     found, facts = [], set[str]()
     for at, (part, title) in enumerate(parts):
         labels = code(part)
-        facts |= {f"narrow {at}"} if _is_narrow(part) else set()
+        facts |= {f"float32 {at}"} if _is_float32(part) else set()
         if labels is None or (
             len(labels.values) > MAX_INFERRED_CLASSES and _may_be_cut(labels.values, title, ranges)
         ):
@@ -68,18 +68,18 @@ def scan_segments(
 
 
 def _may_be_cut(values: Iterable[Any], name: str, ranges: int | None) -> bool:
-    """Spares codes and names a pass over their rows."""
+    """Judged by the distinct values alone, which saves a pass over the rows of codes and names."""
     texts = (str(value) for value in values if type(value) is not int)
     return _is_cut(name, any(map(_FRACTION.fullmatch, texts)), ranges)
 
 
-def _is_narrow(column: Any) -> bool:
+def _is_float32(column: Any) -> bool:
     return str(column.dtype).lower() == "float32"
 
 
 def _as_numbers(column: Any) -> Array | None:
     """None if any cell is a word."""
-    if _is_narrow(column):
+    if _is_float32(column):
         return np.asarray(column)
     if isinstance(column, np.ndarray) or column.dtype.is_numeric():
         return np.asarray(column if isinstance(column, np.ndarray) else column.cast(float), float)
@@ -98,7 +98,7 @@ def _is_cut(name: str, has_fraction: bool, ranges: int | None) -> bool:
 
 
 def _digits(numbers: Array, share: float, *, is_crossed: bool) -> int:
-    """Enough to keep that share of a few numbers apart. Crossed columns start lower, as their counts multiply."""
+    """The fewest digits that keep `share` of the numbers apart. Crossed columns multiply, so get fewer."""
     distinct = np.unique(numbers)
     for digits in range(3 - is_crossed, _MOST_DIGITS):
         if len(np.unique(_rounded_down(distinct, digits))) >= min(_ENOUGH, share * len(distinct)):
@@ -107,7 +107,7 @@ def _digits(numbers: Array, share: float, *, is_crossed: bool) -> int:
 
 
 def _rounded_down(numbers: Array, digits: int) -> Array:
-    """Cuts are such numbers, so no row changes sides. Comparing in the numbers' own type keeps 0.29 from 0.289."""
+    """To so many significant digits. The result is compared in the numbers' own type, lest 0.29 become 0.289."""
     with np.errstate(all="ignore"):
         wide = numbers.astype(float, copy=False)
         places = np.clip(digits - 1 - np.floor(np.log10(np.abs(wide))), -300, 300)
@@ -162,7 +162,7 @@ def segment_partition(counts: Counter[Any], name: str, facts: set[str], options:
         numbers = _numbers_to_cut(own, title, options.ranges, is_rounded=bool(kept))
         if numbers is None:
             return label_partition(own, title, options.spellings)
-        numbers = numbers.astype(np.float32 if f"narrow {at}" in facts else float)
+        numbers = numbers.astype(np.float32 if f"float32 {at}" in facts else float)
         digits = min([*kept, _digits(numbers, 1, is_crossed=is_crossed)])
         return _ranges(own, _rounded_down(numbers, digits), options.ranges)
 

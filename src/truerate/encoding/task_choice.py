@@ -22,13 +22,13 @@ def no_predictions(tasks: Sequence[Any]) -> InputError:
 
 @cache
 def _particular_options(tasks: tuple[Any, ...]) -> tuple[list[str], list[str]]:
-    """Those that bring predictions; and the same followed by all others that only some tasks take."""
+    """The options that bring predictions; and all options that only some tasks take, with those first."""
     ways = [*{each.option: 0 for task in tasks for each in task.columns if each.role == "model"}]
     return ways, [*dict.fromkeys([*ways, *(name for task in tasks for name in task.takes)])]
 
 
 def possible_tasks(options: EvaluateOptions, tasks: Sequence[Any]) -> list[Any]:
-    """Those that take every one of the given options which only some tasks take."""
+    """The tasks that take all the given options."""
     named = [task for task in tasks if options.task in (None, task.name)]
     if options.task is None:
         meant = {task: task.is_meant(options) for task in tasks}

@@ -25,8 +25,9 @@ def local_times(
 
     from truerate.io.readers.dates import looks_like_date, read_local_times
     from truerate.io.readers.numbers import is_gap, looks_numeric
+    from truerate.io.series import is_text
 
-    if isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum | pl.Null):
+    if is_text(column) or column.dtype == pl.Null:
         text = column.cast(pl.String).str.strip_chars().alias(name)
         text = text.set(is_gap(text, options), None)
         if not len(first := text.drop_nulls().head(200)):

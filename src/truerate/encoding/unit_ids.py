@@ -57,21 +57,26 @@ def _numbered(
 ) -> Array:
     import polars as pl
 
-    is_text = isinstance(given.dtype, pl.String | pl.Categorical | pl.Enum)
+    from truerate.encoding.case_ids import FILL_IN
+    from truerate.io.series import is_text
+
     # Text is slow to clean and to sort, so that is done for each distinct value once.
-    ids = distinct = given.alias("").unique() if is_text else given.alias("")
+    ids = distinct = given.alias("").unique() if is_text(given) else given.alias("")
     if ids.dtype.is_float():
         ids = ids.fill_nan(None)
-    elif is_text:
+    elif is_text(given):
         ids = ids.cast(pl.String).str.strip_chars().str.normalize("NFC").replace("", None)
     if missing_values:
         text = ids.cast(pl.String).str.to_lowercase().str.strip_suffix(".0")
         ids = ids.set(text.is_in([spelling(each).lower() for each in missing_values]), None)
-    numbers = given.alias("").replace_strict(distinct, number(ids)) if is_text and len(given) else number(ids)
+    numbers = (
+        given.alias("").replace_strict(distinct, number(ids))
+        if is_text(given) and len(given)
+        else number(ids)
+    )
     if numbers.has_nulls():
         raise InputError(
-            f"{locate(int(numbers.is_null().arg_max() or 0))}: {quoted(name)} is empty. "
-            "Fill it in, so that it is known which rows belong together."
+            f"{locate(int(numbers.is_null().arg_max() or 0))}: {quoted(name)} is empty. {FILL_IN}"
         )
     return numbers.to_numpy().astype(np.int64)
 

@@ -6,6 +6,7 @@ import unicodedata
 import numpy as np
 import polars as pl
 
+from truerate.io.series import is_text
 from truerate.limits import MAX_INFERRED_CLASSES
 
 _ID_ENDINGS = frozenset({"id", "uuid", "guid", "key", "identifier", "ssn", "mrn", "email", "phone", "iban"})
@@ -30,7 +31,7 @@ _SCALES = frozenset(
 _FEWEST_ROWS = 10
 # An identifier may repeat, as a customer's does; with more rows each than this, it is a category.
 _MOST_ROWS_EACH = 50
-# Measurements that are expected to tie this often, and never do, were handed out or planned.
+# Numbers that would tie this often by chance, and never do, are no measurements.
 _EXPECTED_TIES = 10
 _SIX_DIGITS = 100_000
 _GLANCE = 50_000
@@ -64,14 +65,13 @@ def is_identifier(series: pl.Series) -> bool:
     # The reader calls a column without a header "(column 1)".
     if words[-1] in _NUMBER_ENDINGS or thing in _NUMBERED_THINGS or series.name == "(column 1)":
         return not series.name.isdecimal()
-    return not is_scale(words) and _handed_out(values.cast(pl.Float64).to_numpy())
+    return not is_scale(words) and _look_assigned(values.cast(pl.Float64).to_numpy())
 
 
 def possible_codes(series: pl.Series) -> pl.Series | None:
     """The values without their gaps, if they are text or whole numbers."""
     if not series.dtype.is_float():
-        is_text = isinstance(series.dtype, pl.String | pl.Categorical | pl.Enum)
-        return series.drop_nulls() if is_text or series.dtype.is_numeric() else None
+        return series.drop_nulls() if is_text(series) or series.dtype.is_numeric() else None
     if len(series) and (series[0] or 0) % 1 > 0:
         # One fraction settles it, which keeps a table of thousands of measurements quick.
         return None
@@ -80,8 +80,8 @@ def possible_codes(series: pl.Series) -> pl.Series | None:
     return None if (glance != glance.floor()).any() else values
 
 
-def _handed_out(numbers: np.ndarray) -> bool:
-    """Of numbers that all differ. A plan, such as doses from 1 to 100, is in order or fills its range."""
+def _look_assigned(numbers: np.ndarray) -> bool:
+    """Whether numbers that all differ are ids. Planned ones, such as doses, are in order or fill their range."""
     if not np.abs(numbers).max() < 2**62:
         return False
     steps = np.diff(numbers).astype(np.int64)

@@ -31,7 +31,7 @@ SAME_ROWS = (
 _LONG_OUTCOMES = 20
 # A match among the files is no accident if it is expected less often than once in so many reads.
 _UNLIKELY = 1000
-# Outcomes with e to this power of orders match by accident in no folder.
+# Once the outcomes could stand in e to this power of orders, a match is no accident, and counting stops.
 _ENOUGH_ORDERS = 50
 # The index that pandas writes is read only when asked for. An underscore matches the empty name of a CSV file's.
 _INDEX_NAMES: tuple[list[str], ...] = (["_"], ["__index_level_0__"], [])
@@ -93,7 +93,7 @@ def _writer(name: str) -> str:
 def check_same_ids(
     tables: Sequence[tuple[str, Any, Request]], models: set[str], options: ReadOptions
 ) -> None:
-    """Sorted outcomes agree whatever the order of the cases, so the other columns must show it.
+    """Refuse tables that are paired by position, if a column that they share shows another order of rows.
 
     Each table is its name, its source, and the named columns that it has.
     """
@@ -128,7 +128,7 @@ def can_read_twice(source: Any) -> bool:
 def _telling_columns(
     source: Any, request: Request, models: set[str], options: ReadOptions
 ) -> dict[str, pl.Series]:
-    """As text, the columns with values enough to tell cases apart. A rank is a model's own."""
+    """As text, the columns with values enough to tell cases apart. Ranks differ by model, so are left out."""
     files = source_files(source)
     for index in _INDEX_NAMES if can_read_twice(source) else ():
         # The file may have no such index, and a column that cannot be read at all is not needed.

@@ -66,9 +66,9 @@ def read_batches(source: Any, request: Request, options: ReadOptions) -> Generat
             table = whole_table([held, *batches], state)
         else:
             for cells in batches:
-                yield InputTable(held.frame, held.locate, held.name, gap_words=held.gap_words)
+                yield held.as_table()
                 held = cells
-            table = InputTable(held.frame, held.locate, held.name, gap_words=held.gap_words)
+            table = held.as_table()
     yield replace(table, notes=state.notes(_describe(parts)))
 
 

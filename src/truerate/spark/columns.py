@@ -9,7 +9,7 @@ from pyspark.sql import functions, types
 
 from truerate.encoding.chunks import require_names
 from truerate.encoding.column_roles import ColumnRoles, column_roles
-from truerate.errors import InputError, flag, quoted
+from truerate.errors import InputError, flag, quoted, unequal_lengths
 from truerate.io.readers.names import choose_columns
 from truerate.io.readers.read_state import ReadState
 from truerate.io.table import Request, locate_row
@@ -25,8 +25,12 @@ class Selection(NamedTuple):
     notes: list[Note]
 
 
-def select(frame: Any, options: EvaluateOptions) -> Selection:
+def require_spark_names(options: EvaluateOptions) -> None:
     require_names(options, TASKS, "With a Spark frame", "Add the values to the frame.")
+
+
+def select(frame: Any, options: EvaluateOptions) -> Selection:
+    require_spark_names(options)
     columns = _Columns(frame)
     roles = columns.roles(options)
     state = ReadState(roles.request(others=False), options)
@@ -79,7 +83,7 @@ class _Columns:
         return specs | vectors if vectors else given
 
     def _matrix(self, name: Any, options: EvaluateOptions) -> np.ndarray | None:
-        """No rows of a vector column's width; None for anything else."""
+        """For a column of vectors, an empty matrix of their width. None for any other."""
         if not isinstance(name, str):
             return None
         try:
@@ -114,10 +118,7 @@ def as_matrix(vectors: Any, width: int, name: str) -> np.ndarray:
     lengths = vectors.value_lengths().fill_null(width).to_numpy()
     if (lengths != width).any():
         row = int(np.argmax(lengths != width))
-        raise InputError(
-            f"{locate_row(row)}: {quoted(name)} has {lengths[row]} numbers, but {width} in another row. "
-            "Give every row one number for each class."
-        )
+        raise unequal_lengths(locate_row(row), name, lengths[row], width)
     numbers = vectors.flatten().to_numpy(zero_copy_only=False).reshape(-1, width)
     if not vectors.null_count:
         return numbers

@@ -11,7 +11,7 @@ from typing import Any
 from pyspark.sql import DataFrame, Window, types
 from pyspark.sql import functions as f
 
-from truerate.encoding import case_ids, joins
+from truerate.encoding import case_ids, join_rules
 from truerate.encoding.case_ids import FEW_MATCHES
 from truerate.encoding.chunks import id_columns
 from truerate.encoding.column_roles import CASE, Ref
@@ -21,7 +21,7 @@ from truerate.errors import InputError, flag, quoted
 from truerate.io.readers.names import choose_columns, loosely
 from truerate.io.readers.read_state import ReadState
 from truerate.io.sources import read_table
-from truerate.io.table import Request
+from truerate.io.table import Request, Role
 from truerate.limits import MAX_MODELS
 from truerate.options import EvaluateOptions, as_list
 from truerate.results.notes import Note
@@ -32,7 +32,7 @@ from truerate.tasks.registry import TASKS
 _ADDED = _ID, _MODEL, _PREDICTED, _OUTCOMES = [
     f"truerate {name}" for name in ("id", "model", "predicted", "outcomes")
 ]
-# They stand between the parts of an id, and before a float that may have lost digits.
+# Marks in an id's text: one stands between its parts, and one before a float that may have lost digits.
 _BETWEEN, _ROUNDED = "\x1f", "\x1e"
 
 
@@ -40,13 +40,13 @@ _BETWEEN, _ROUNDED = "\x1f", "\x1e"
 def joined(frame: Any, options: EvaluateOptions) -> Iterator[tuple[Selection, int | None]]:
     """A row for each case, and how many outcomes no model predicted. It is cached until the block ends."""
     ids = id_columns(options)
-    plain = joins.without_joins(options, ids, TASKS)
+    plain = join_rules.without_joins(options, ids, TASKS)
     if not ids:
         raise InputError(f"On Spark, {flag('outcomes')} needs {flag('row')}, since the rows have no order.")
     is_key = options.model_column is None and key_option(possible_tasks(options, TASKS)) == "row"
+    # `select` keeps only the named columns, so the added ones are named as segments, and taken out again later.
     by = plain.by
     by = {**by, **{name: name for name in _ADDED}} if isinstance(by, Mapping) else [*as_list(by), *_ADDED]
-    # As segments, the added columns pass through the choice of columns.
     frame, actual = _with_outcomes(frame, ids, options)
     selection = select(frame, replace(plain, actual=actual, by=by, row=_ID if plain.row or is_key else None))
     if selection.roles.outcome and actual is not options.actual:
@@ -68,26 +68,40 @@ class Frame:
         state = ReadState(Request({name: "label"}), self.options)
         return self.frame.schema.fields[choose_columns(self.names, state, self.title)[name]]
 
+    def column(self, name: Any) -> Any:
+        return f.col(self.find(str(name)).name)
+
+    def model(self) -> Any:
+        return f.lit("") if self.options.model_column is None else self.column(self.options.model_column)
+
     def named(self) -> list[tuple[str, Any]]:
         return [*zip(self.names, map(f.col, self.frame.columns), strict=True)]
 
 
+def both_sides(
+    frame: Any, ids: Sequence[str], options: EvaluateOptions, read_as: dict[str, Role]
+) -> list[Frame]:
+    """The predictions, and any outcomes. Those that are not on the cluster are read here and sent there."""
+    sides = [Frame(frame, "p", "The table", options)]
+    if (outcomes := options.outcomes) is None:
+        return sides
+    if not isinstance(outcomes, DataFrame):
+        table = read_table(
+            outcomes, Request({**dict.fromkeys(ids, "label"), **read_as}, others=True), options
+        )
+        outcomes = frame.sparkSession.createDataFrame(table.frame.to_arrow())
+    return [*sides, Frame(outcomes, "o", "The outcomes", options)]
+
+
 def _with_outcomes(frame: Any, ids: Sequence[str], options: EvaluateOptions) -> tuple[Any, Any]:
     """The frame with the added columns, and what `actual` is called there."""
-    actual, sides = options.actual, [Frame(frame, "p", "The table", options)]
-    if (outcomes := options.outcomes) is not None:
-        if not isinstance(outcomes, DataFrame):
-            table = read_table(outcomes, Request(dict.fromkeys(ids, "label"), others=True), options)
-            outcomes = frame.sparkSession.createDataFrame(table.frame.to_arrow())
-        sides.append(Frame(outcomes, "o", "The outcomes", options))
+    actual, outcomes, sides = options.actual, options.outcomes, both_sides(frame, ids, options, {})
     keys = [plain_ids([side.find(name) for side in sides]) for name in ids]
     keyed = [
         side.frame.withColumn("id", _one_key(parts))
         for side, parts in zip(sides, zip(*keys, strict=True), strict=True)
     ]
-    model = (
-        f.lit("") if options.model_column is None else f.col(sides[0].find(str(options.model_column)).name)
-    )
+    model = sides[0].model()
     rows, columns, outcome_count = keyed[0].withColumn("predicted", f.lit(True)), sides[0].named(), f.lit(0)
     if outcomes is not None:
         counted = keyed[1].withColumn("outcomes", f.count("*").over(Window.partitionBy("id")))
@@ -95,7 +109,7 @@ def _with_outcomes(frame: Any, ids: Sequence[str], options: EvaluateOptions) -> 
         given = [str(each) for each in as_list(actual)]
         if len(given) == 1 and "," not in given[0] and "*" not in given[0]:
             # The predictions may stand under the same name.
-            columns.append((actual := f"{given[0]} of the outcomes", f.col(sides[1].find(given[0]).name)))
+            columns.append((actual := f"{given[0]} of the outcomes", sides[1].column(given[0])))
         else:
             patterns = [loosely(name) for each in given for name in (each, *each.split(","))]
             columns = [
@@ -177,7 +191,7 @@ class _Join:
             self.rows, {"the predictions": predicted, "the outcomes": outcomes > 0}
         )
         if self.unmatched:
-            self.notes.append(joins.outcomes_note(matched + self.unmatched, self.unmatched))
+            self.notes.append(join_rules.outcomes_note(matched + self.unmatched, self.unmatched))
 
     def _matches(self, rows: Any, sides: dict[str, Any]) -> tuple[int, int]:
         """How many ids both sides have, and how many only the second."""
@@ -232,7 +246,7 @@ class _Join:
         if found := self.rows.where(self.id.isNotNull()).groupBy(*keys).agg(*ends).where(differs).first():
             for at, ref in enumerate(refs):
                 if found[f"min{at}"] != found[f"max{at}"]:
-                    raise joins.two_values(
+                    raise join_rules.two_values(
                         self._named(found[0]), ref.name, found[f"min{at}"], found[f"max{at}"], ""
                     )
 
@@ -254,7 +268,9 @@ class _Join:
 
     def _wide(self, roles: Any) -> Selection:
         counts = self.rows.groupBy(self.model).count().limit(MAX_MODELS + 1).collect()
-        names = joins.model_names([row[0] for row in counts], str(self.options.model_column), self.options)
+        names = join_rules.model_names(
+            [row[0] for row in counts], str(self.options.model_column), self.options
+        )
         of_model = [self.model.isin([row[0] for row in counts if spelling(row[0]) == name]) for name in names]
         of_cases = [
             *dict.fromkeys([*(ref for _, ref in roles.outcome_slots), *roles.by, *roles.extras.values()])
@@ -280,7 +296,7 @@ class _Join:
         moved = {ref: taken(ref) for ref in of_cases}
         if roles.outcome:
             wide.outcome = roles.outcome._replace(refs=tuple(moved[ref] for ref in roles.outcome.refs))
-        wide = joins.for_each_model(wide, names, taken)
+        wide = join_rules.for_each_model(wide, names, taken)
         values = [each.alias(f"value{at}") for at, each in enumerate([*plain.values(), *vectors])]
         has = [f.max(each).alias(f"has{at}") for at, each in enumerate(of_model)]
         keys = [each.alias(f"key{at}") for at, each in enumerate(self.case)]
@@ -288,7 +304,9 @@ class _Join:
         rows, count = sum(row[1] for row in counts), cases.count()
         if rows < count * len(names):
             self._check_incomplete(cases, names, of_model)
-        self.notes.insert(len(self.notes) - bool(self.unmatched), joins.models_note(rows, len(names), count))
+        self.notes.insert(
+            len(self.notes) - bool(self.unmatched), join_rules.models_note(rows, len(names), count)
+        )
         return self._selected(cases.select([f"value{at}" for at in range(len(values))]), wide)
 
     def _mean(self, column: Any, is_own: Any) -> Any:

@@ -3,26 +3,24 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Window
 from pyspark.sql import functions as f
 
-from truerate.encoding import case_ids, joins
+from truerate.encoding import case_ids, join_rules
 from truerate.encoding.chunks import keyed_ids
-from truerate.encoding.column_roles import named_columns
+from truerate.encoding.given_columns import named_columns
 from truerate.encoding.labels import spelling
 from truerate.errors import InputError, flag, quoted
 from truerate.io.readers.names import loosely
-from truerate.io.sources import read_table
-from truerate.io.table import Request, Role
 from truerate.limits import MAX_MODELS
 from truerate.options import EvaluateOptions
-from truerate.spark.joins import Frame, plain_ids
+from truerate.spark.joins import both_sides, plain_ids
 from truerate.tasks.registry import TASKS
 
 
 class OneTable(NamedTuple):
     frame: Any
-    # They name its columns, and ask for no join.
+    # The options for that frame: they name its columns, and ask for no join.
     options: EvaluateOptions
     unmatched: int | None
 
@@ -30,39 +28,28 @@ class OneTable(NamedTuple):
 def as_one_table(frame: Any, options: EvaluateOptions, absent: float) -> OneTable:
     """A row for each id, and a column for each model. The first of the ids is the key."""
     ids = keyed_ids(options, TASKS)
-    plain = joins.without_joins(options, ids, TASKS)
+    plain = join_rules.without_joins(options, ids, TASKS)
     if len(ids) < 2:
-        raise InputError(f"These tables are joined by their ids. Name the documents' with {flag('row')}.")
-    sides, keys = [Frame(frame, "p", "The table", options)], [f"id{at}" for at in range(len(ids))]
-    if (outcomes := options.outcomes) is not None:
-        if not isinstance(outcomes, DataFrame):
-            roles: dict[str, Role] = dict.fromkeys(ids, "label")
-            request = Request({**roles, str(options.actual): "number"}, others=True)
-            outcomes = frame.sparkSession.createDataFrame(
-                read_table(outcomes, request, options).frame.to_arrow()
-            )
-        sides.append(Frame(outcomes, "o", "The outcomes", options))
+        raise join_rules.no_document_ids()
+    sides = both_sides(frame, ids, options, {str(options.actual): "number"})
+    keys = [f"id{at}" for at in range(len(ids))]
     parts = zip(*(plain_ids([side.find(name) for side in sides]) for name in ids), strict=True)
     keyed = [
         side.frame.withColumns(dict(zip(keys, own, strict=True)))
         for side, own in zip(sides, parts, strict=True)
     ]
-    model = (
-        f.lit("") if options.model_column is None else f.col(sides[0].find(str(options.model_column)).name)
-    )
+    model = sides[0].model()
     for rows, apart in zip(keyed, ([f.trim(model.cast("string"))], []), strict=False):
         _check_ids(rows, keys, apart, ids)
 
-    given = {
-        name: f.col(sides[0].find(str(own)).name) for name, own in named_columns(options.score, "model", True)
-    }
+    given = {name: sides[0].column(own) for name, own in named_columns(options.score, "model", True)}
     of_models = {"": f.lit(True)}
     if options.model_column is not None:
         values = [row[0] for row in keyed[0].select(model).distinct().limit(MAX_MODELS + 1).collect()]
-        names = joins.model_names(values, str(options.model_column), options)
+        names = join_rules.model_names(values, str(options.model_column), options)
         of_models = {name: model.isin([each for each in values if spelling(each) == name]) for name in names}
     scores = {
-        ":".join(filter(None, (name, own * (not name or len(given) > 1)))): f.when(
+        join_rules.paired_name(name, own, len(given)): f.when(
             f.max(is_own), f.first(f.when(is_own, column), ignorenulls=True)
         ).otherwise(absent)
         for name, is_own in of_models.items()
@@ -78,7 +65,7 @@ def as_one_table(frame: Any, options: EvaluateOptions, absent: float) -> OneTabl
         )
     )
     within, unmatched = Window.partitionBy(keys[0]), None if options.model_column is None else 0
-    if outcomes is not None:
+    if options.outcomes is not None:
         if rows.join(keyed[1], keys, "semi").isEmpty():
             raise InputError(
                 f"None of the ids in the predictions is among the outcomes. Check {flag('row')}."
@@ -87,7 +74,7 @@ def as_one_table(frame: Any, options: EvaluateOptions, absent: float) -> OneTabl
         rows = rows.join(keyed[1].join(rows, keys[0], "semi"), keys, "full")
 
     # What belongs to the key is filled in for the rows that its table lacks.
-    columns = {ids[0]: f.col(keys[0]), str(options.actual): f.col(sides[-1].find(str(options.actual)).name)}
+    columns = {ids[0]: f.col(keys[0]), str(options.actual): sides[-1].column(options.actual)}
     for name, column in (each for side in sides for each in side.named()):
         if loosely(name) not in map(loosely, columns):
             columns[name] = f.coalesce(column, f.first(column, ignorenulls=True).over(within))

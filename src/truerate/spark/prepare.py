@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truerate.encoding.chunks import Chunks, id_columns, require_names
+from truerate.encoding.chunks import Chunks, id_columns
 from truerate.encoding.column_roles import CASE, ColumnRoles
 from truerate.encoding.dataset import Dataset
 from truerate.encoding.encoder import Encoder
@@ -32,7 +32,7 @@ from truerate.results.wording import counted
 from truerate.spark import blocks
 from truerate.spark.blocks import Block
 from truerate.spark.cluster import Cluster, merged, tasks
-from truerate.spark.columns import Selection, as_matrix, select
+from truerate.spark.columns import Selection, as_matrix, require_spark_names, select
 from truerate.spark.joins import joined
 from truerate.spark.outer_joins import as_one_table
 from truerate.spark.slices import SparkSlices
@@ -54,7 +54,7 @@ class _Step:
     nbytes: int = 0
     notes: frozenset[Note] = frozenset()
     checksums: dict[int, int] = field(default_factory=dict)
-    # No rows, in the form that all have.
+    # An empty batch, which shows the columns and types that all have.
     sample: Batch | None = None
     # The partition, the chunk's first row and the message of the earliest error.
     error: tuple[int, int, str] | None = None
@@ -88,12 +88,7 @@ def prepare_spark(data: Any, options: EvaluateOptions) -> Iterator[Dataset]:
     ids = id_columns(options)
     absent = next((each.absent for task in possible_tasks(options, TASKS) for each in task.columns), None)
     if absent is not None and options.changed("outcomes", "model_column", "row"):
-        require_names(
-            replace(options, outcomes=None, model_column=None, row=None),
-            TASKS,
-            "With a Spark frame",
-            "Add the values to the frame.",
-        )
+        require_spark_names(replace(options, outcomes=None, model_column=None, row=None))
         table, plain, unmatched = as_one_table(data, options, absent)
         with _prepared(table, select(table, plain), plain) as dataset:
             dataset.unmatched, options.outcomes = unmatched, None
@@ -164,7 +159,7 @@ def _prepared(data: Any, selection: Selection, options: EvaluateOptions) -> Iter
 
 
 def _keyed(block: Block) -> Block:
-    """The rows travel by their case, and their group waits in another column."""
+    """Rows are shuffled by `unit`, so the case takes that place, and the group is kept in another column meanwhile."""
     batch = block.batch
     return Block(block.number, batch.with_columns(unit=batch.columns[CASE], group=batch.unit, **{CASE: None}))
 
@@ -215,8 +210,8 @@ def _refuse_other_frames(frame: Any) -> None:
 
 
 def _checked(rdd: Any, step_of: Any) -> _Step:
-    """All findings merged, or the earliest error."""
-    # An empty item in each partition gives a frame without rows its findings too.
+    """The steps of all partitions merged. The earliest error among them is raised."""
+    # An empty item in each partition gives a frame without rows a step too.
     padded = tasks(rdd, lambda _, items: chain([_Step()], map(step_of, items)))
     step = merged(padded, lambda each: each, _Step.__add__)
     if step.error is not None:
@@ -270,7 +265,7 @@ def _scan_table(table: Any, roles: ColumnRoles, options: EvaluateOptions) -> tup
 def _encode_partition(
     encoder: Encoder, size: int, partitions: int, partition: int, rows: Iterator[Any]
 ) -> Iterator[Block | _Step]:
-    """The blocks, and then the findings."""
+    """The blocks, and then one step for them all."""
     step = _Step()
 
     def batches() -> Iterator[Batch]:

@@ -1,19 +1,18 @@
 """Giving each column its role. Numbers are read batch by batch; other types need the whole column."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
 
-from truerate.errors import InputError, flag, listing, quoted
+from truerate.errors import HoldsLists, flag, listing, quoted
 from truerate.io.readers.dates import looks_like_date, read_dates
 from truerate.io.readers.lists import as_vectors, holds_lists_as_text, without_lists_of_one
 from truerate.io.readers.numbers import is_gap, looks_numeric
 from truerate.io.readers.raw_rows import RawRows
 from truerate.io.readers.read_state import Locate, ReadState
+from truerate.io.series import end_to_end, is_text, locate_among
 from truerate.io.table import InputTable
 from truerate.limits import MAX_CLASSES, MAX_INFERRED_CLASSES
 
@@ -78,10 +77,11 @@ def _lists(series: pl.Series, cells: RawRows, state: ReadState) -> pl.Series:
     if role == "one_hot" and isinstance(series.dtype, pl.Struct):
         return series
     kind = "numbers, one" if state.role(series.name) == "number" else "one value"
-    raise InputError(
+    raise HoldsLists(
         f"Column {quoted(series.name)} holds lists or records, and must hold {kind} a row. If it has a number "
         f"for each class, give it as {flag('probabilities')}. Otherwise split it into plain columns; --actual "
-        "takes one-hot ones as 'a,b,c'."
+        "takes one-hot ones as 'a,b,c'.",
+        series.name,
     )
 
 
@@ -90,9 +90,7 @@ def _with_null_gaps(series: pl.Series, cells: RawRows, state: ReadState) -> pl.S
         series = series.cast(pl.Float64 if series.dtype.scale else pl.Int128)
     if series.dtype.is_numeric():
         return cells.numbers.without_gaps(series)
-    if state.options.missing_values is not None and isinstance(
-        series.dtype, pl.String | pl.Categorical | pl.Enum
-    ):
+    if state.options.missing_values is not None and is_text(series):
         gaps = is_gap(series.cast(pl.String), state.options)
         return pl.select(pl.when(~gaps).then(series)).to_series()
     return series
@@ -149,7 +147,8 @@ def starts_with_whole_numbers(cells: RawRows, state: ReadState) -> bool:
 
 def whole_table(batches: Sequence[RawRows], state: ReadState) -> InputTable:
     """Joins batches into one table, with a type for each column that fits all of it."""
-    locate = _locate_among([cells.locate for cells in batches], [len(cells.frame) for cells in batches])
+    starts = [0, *accumulate(len(cells.frame) for cells in batches)]
+    locate = locate_among([cells.locate for cells in batches], starts)
     columns, written = [], {}
     for name in list(dict.fromkeys(name for cells in batches for name in cells.frame.columns)):
         parts = [_part(cells, name, state) for cells in batches]
@@ -158,9 +157,9 @@ def whole_table(batches: Sequence[RawRows], state: ReadState) -> InputTable:
             if cells.frame.width > 1 and name in cells.frame and name not in state.request.outcomes:
                 cells.frame.drop_in_place(name)
         if state.role(name) in ("label", "number") or all(part.dtype != pl.String for part in parts):
-            columns.append(_joined(parts))
+            columns.append(end_to_end(parts))
             continue
-        text = _joined([part.cast(pl.String) for part in parts]).str.strip_chars()
+        text = end_to_end([part.cast(pl.String) for part in parts]).str.strip_chars()
         text = text.replace("", None)
         column = _numbers(parts, text, batches, state, locate)
         if column is None:
@@ -173,8 +172,7 @@ def whole_table(batches: Sequence[RawRows], state: ReadState) -> InputTable:
         for column in columns
         if not column.name.startswith("(column ") or column.null_count() < len(column)
     ]
-    ends = pairwise([0, *accumulate(len(cells.frame) for cells in batches)])
-    places = tuple((cells.name, slice(*rows)) for cells, rows in zip(batches, ends, strict=True))
+    places = tuple((cells.name, slice(*rows)) for cells, rows in zip(batches, pairwise(starts), strict=True))
     source = batches[0].name if len({cells.name for cells in batches}) == 1 else None
     gap_words = {
         (name, rows.start + row): word
@@ -184,45 +182,12 @@ def whole_table(batches: Sequence[RawRows], state: ReadState) -> InputTable:
     return InputTable(pl.DataFrame(filled), locate, source, [], written, places, state.headers, gap_words)
 
 
-def _locate_among(locators: list[Locate], heights: list[int]) -> Locate:
-    starts = [0, *accumulate(heights)][:-1]
-
-    def locate(row: int) -> str:
-        batch = bisect_right(starts, row) - 1
-        return locators[batch](row - starts[batch])
-
-    return locate
-
-
 def _part(cells: RawRows, name: str, state: ReadState) -> pl.Series:
     column = cells.frame.get_column(name, default=None)
     if column is not None:
         return column
     state.found(f"{quoted(name)} is absent from some rows")
     return pl.Series(name, dtype=pl.Null).extend_constant(None, len(cells.frame))
-
-
-def _joined(parts: list[pl.Series]) -> pl.Series:
-    if len(parts) == 1:
-        return parts[0]
-    types = {part.dtype for part in parts} - {pl.Null}
-    if any(dtype.is_nested() for dtype in types):
-        return _joined_vectors(parts)
-    if len(types) > 1 and not (all(t.is_numeric() for t in types) or all(t.is_temporal() for t in types)):
-        parts = [part.cast(pl.String) for part in parts]
-    return pl.concat([part.to_frame() for part in parts], how="vertical_relaxed").to_series()
-
-
-def _joined_vectors(parts: list[pl.Series]) -> pl.Series:
-    frames = [
-        (part if part.count() else pl.Series(part.name, [None] * len(part))).to_frame() for part in parts
-    ]
-    with suppress(pl.exceptions.PolarsError):
-        if isinstance((joined := pl.concat(frames, how="vertical_relaxed")).dtypes[0], pl.Array | pl.Struct):
-            return joined.to_series()
-    raise InputError(
-        f"The rows of {quoted(parts[0].name)} do not all have the same entries. Give each one for every class."
-    )
 
 
 def _outcomes(cells: RawRows, state: ReadState) -> list[pl.Series]:
@@ -250,7 +215,7 @@ def _numbers(
     may_be_text = state.role(text.name) == "auto"
     if may_be_text and any(c.typed and p.dtype == pl.String for c, p in zip(batches, parts, strict=True)):
         return None
-    # Nobody writes a quantity as 07: it is a code, and another than 7.
+    # Nobody writes a quantity as 07: it is a code, and differs from 7.
     if may_be_text and text.filter(text.str.len_bytes() > 1).str.contains(r"^0[0-9]+$").any():
         return None
     if state.options.missing_values is None and (plain := _plain(text, batches)) is not None:

@@ -2,14 +2,12 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from truerate.errors import InputError
-from truerate.io.readers.frames import POLARS_ERRORS, as_frame_column
+from truerate.io.readers.frames import POLARS_ERRORS
 from truerate.io.readers.names import choose_columns
 from truerate.io.readers.numbers import NumberReader
 from truerate.io.readers.partitions import partitions, typed
@@ -35,8 +33,9 @@ def read_columnar(file: Opened, path: Path | None, state: ReadState) -> Iterator
     except POLARS_ERRORS as error:
         kind = "Parquet" if file.head.startswith(PARQUET) else "Arrow"
         raise InputError(
-            f"{file.name} is a damaged or unfinished {kind} file: {str(error).partition(chr(10))[0]}. "
-            "Copy or export it again or, if a column has a rare type, install pyarrow."
+            f"{file.name} is a damaged or unfinished {kind} file, or not one that Polars reads: "
+            f"{str(error).partition(chr(10))[0]}. "
+            "Copy it again, or export it without any column of a repeated name or a rare type."
         ) from None
 
 
@@ -59,15 +58,8 @@ def same_schemas(paths: list[Path]) -> bool:
 def scan_wanted(file: Opened, folders: dict[str, str | None], state: ReadState) -> tuple[pl.LazyFrame, int]:
     """The columns to read, and the number of rows."""
     allow_offsets()
-    source, table = file.path.absolute() if file.path else file.stream.read(), None
-    try:
-        scan = _scan(source, file.head)
-        names, rows = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
-    except POLARS_ERRORS:
-        if (table := _by_pyarrow(source, file.head)) is None:
-            raise
-        names, rows = table.column_names, len(table)
-        scan = pl.LazyFrame({"row": pl.int_range(rows, eager=True)})
+    scan = _scan(file)
+    names, rows = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
     supplied = [name for name in folders if name not in names]
     chosen, columns = choose_columns(names + supplied, state, file.name), []
     for name, position in chosen.items():
@@ -76,35 +68,19 @@ def scan_wanted(file: Opened, folders: dict[str, str | None], state: ReadState) 
             value = text if state.role(name) == "label" else typed(text)
             column = pl.lit(value, pl.Series([value]).dtype)
         else:
-            column = (
-                pl.nth(position)
-                if table is None
-                else pl.lit(as_frame_column(table[position], name, is_named=name in state.roles))
-            )
+            column = pl.nth(position)
         columns.append(column.alias(name))
     # A constant takes its length from the file's own columns.
     return scan.with_columns(columns).select(pl.selectors.by_name(chosen)), rows
 
 
-def _scan(source: Path | bytes, head: bytes) -> pl.LazyFrame:
-    readable = io.BytesIO(source) if isinstance(source, bytes) else source
-    if head.startswith(PARQUET):
+def _scan(file: Opened) -> pl.LazyFrame:
+    readable = file.path.absolute() if file.path else io.BytesIO(file.stream.read())
+    if file.head.startswith(PARQUET):
         return pl.scan_parquet(readable, glob=False, hive_partitioning=False)
-    if head.startswith(ARROW):
+    if file.head.startswith(ARROW):
         scan = pl.scan_ipc(readable, glob=False, hive_partitioning=False)
         # A repeated name shows only once a row is read.
         scan.select(pl.first()).head(1).collect()
         return scan
     return pl.read_ipc_stream(readable).lazy()
-
-
-def _by_pyarrow(source: Path | bytes, head: bytes) -> Any:
-    """Polars refuses a whole file for one repeated name or rare type, also among the unused columns."""
-    with suppress(ImportError, ValueError, OSError, NotImplementedError):
-        from pyarrow import ipc, parquet
-
-        readable = io.BytesIO(source) if isinstance(source, bytes) else str(source)
-        if head.startswith(PARQUET):
-            return parquet.ParquetFile(readable).read()
-        return (ipc.open_file if head.startswith(ARROW) else ipc.open_stream)(readable).read_all()
-    return None

@@ -58,7 +58,7 @@ def read_dates(text: pl.Series, locate: Locate, *, required: bool) -> pl.Series 
 
 
 def read_local_times(text: pl.Series, locate: Locate) -> pl.Series:
-    """The same as the clock showed them: an offset is left aside, so that no row moves to another day."""
+    """Like `read_dates`, but as the local clock showed them: offsets are dropped, so no row changes its day."""
     if text.str.contains(_ISO).all():
         # Most logs are written so, and a million different stamps need no pattern taken apart.
         width = text.str.len_bytes().max()

@@ -20,10 +20,11 @@ from truerate.io.readers.header import (
 )
 from truerate.io.readers.names import folded
 from truerate.io.readers.raw_rows import RawRows
-from truerate.io.readers.read_state import ReadState, is_blank
+from truerate.io.readers.read_state import ReadState
 from truerate.io.readers.rows import TextRows
 from truerate.io.readers.sheet_xml import Markup, read_markup
 from truerate.io.readers.streams import Opened
+from truerate.io.series import is_blank
 
 
 class Sheet(NamedTuple):

@@ -84,9 +84,9 @@ def first_swallowing_line(
     labels: Mapping[int, pl.Series],
     state: ReadState,
 ) -> int | None:
-    """The line, counting from 0, that starts a row of which two or more lines are well-formed rows.
+    """The first line, counting from 0, whose quoted field takes in other lines that look like whole rows.
 
-    A true line break in quotes leaves at most one: the line with the row's other fields.
+    A row with a true line break in quotes has at most one such line: the one with its other fields.
     """
     lengths = fields_by_line(data, separator)
     owners = starts[np.searchsorted(starts, np.arange(len(lengths)), side="right") - 1]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from truerate.errors import InputError, quoted
+from truerate.errors import HoldsLists, InputError, quoted
 from truerate.forks import require_polars_threads
 from truerate.io.distributed import refuse_spark
 from truerate.io.readers.label_sets import sets_as_text
@@ -95,7 +95,7 @@ def as_frame_column(values: Any, name: str, *, is_named: bool = True) -> pl.Seri
         return values.alias(name)
     try:
         return as_series(values, name)
-    except _NotOneColumn:
+    except HoldsLists:
         with suppress(*POLARS_ERRORS, TypeError, ValueError):
             if is_named and (lists := _from_lists(values)).dtype.is_nested():
                 return lists.alias(name)
@@ -157,14 +157,11 @@ def _polars_columns(source: Any, state: ReadState) -> tuple[list[Any], Any]:
     return source.columns, source.to_series
 
 
-class _NotOneColumn(InputError):
-    pass
-
-
 def _not_one_column(name: str) -> InputError:
-    return _NotOneColumn(
+    return HoldsLists(
         f"{quoted(name)} has several values for each row, and must have one. "
-        "Pick a column, such as probabilities[:, 1], or give all of them as probabilities=."
+        "Pick a column, such as probabilities[:, 1], or give all of them as probabilities=.",
+        name,
     )
 
 

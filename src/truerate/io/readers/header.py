@@ -97,7 +97,7 @@ def refuse_case_as_header(rows: Rows, position: int, place: str, request: Reques
         below = [other for other in below if any(loosely(other[at]) != loosely(row[at]) for at in (0, -1))]
     wanted = set(map(loosely, wanted_names(request)))
     found = bool(wanted) and wanted <= set(map(loosely, row))
-    # Whoever asks for 2024 or `yes` knows of a header. Whoever asks for 1 and 2 may be counting columns.
+    # If this row has the names that were asked for, it is the header, unless they may be columns' numbers.
     known = found and not wanted <= set(numbered(len(row)))
     like = False
     for at, cell in enumerate(row if below else ()):

@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from truerate.errors import InputError, flag, quoted
+from truerate.errors import HoldsLists, InputError, flag, quoted, unequal_lengths
 from truerate.io.readers.label_sets import sets_as_text
 from truerate.io.readers.numbers import USUAL_GAPS, is_gap
 from truerate.io.readers.read_state import Locate, ReadState
@@ -71,9 +71,10 @@ def _refuse_sets_as_classes(series: pl.Series, state: ReadState) -> None:
     # One bare label in the first row must not decide for the column.
     are_lists = holds_lists_as_text(series, state) or series.head(200).str.contains(r"^\s*\[").sum() > 1
     if are_lists and series.str.contains(_SEVERAL_LABELS).any():
-        raise InputError(
+        raise HoldsLists(
             f"Column {quoted(series.name)} holds lists of labels. Set {flag('task')} to multilabel, or to "
-            "multiclass if each list is one class."
+            "multiclass if each list is one class.",
+            series.name,
         )
 
 
@@ -116,10 +117,7 @@ def as_vectors(series: pl.Series, locate: Locate, state: ReadState) -> pl.Series
         lengths = series.list.len()
         width = state.widths.setdefault(series.name, lengths.drop_nulls()[0])
         if len(rows := (lengths != width).arg_true()):
-            raise InputError(
-                f"{locate(rows[0])}: {quoted(series.name)} has {lengths[rows[0]]} numbers, but {width} in "
-                "another row. Give every row one number for each class."
-            )
+            raise unequal_lengths(locate(rows[0]), series.name, lengths[rows[0]], width)
         if not width:
             raise InputError(f"The lists in {quoted(series.name)} are empty. Name another column.")
         series = series.list.to_array(width)

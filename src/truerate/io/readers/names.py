@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
-from truerate.errors import InputError, listing, quoted, suggestion
+from truerate.errors import InputError, NoSuchColumn, listing, quoted, suggestion
 from truerate.io.readers.read_state import ReadState
 from truerate.io.table import Request, Role
 
@@ -124,7 +124,8 @@ def _position(name: str, header: Sequence[str], state: ReadState, place: str) ->
                 state.found(f"took column {quoted(header[positions[0]])} for {quoted(name)}")
             return positions[0]
     known = [written.strip() for written in header if written.strip()]
-    raise InputError(
+    raise NoSuchColumn(
         f"{place}: there is no column {quoted(name)}.{suggestion(name, known)} "
-        f"The columns are {listing(known, 20) or 'unnamed'}."
+        f"The columns are {listing(known, 20) or 'unnamed'}.",
+        name,
     )

@@ -9,7 +9,8 @@ from operator import and_
 import polars as pl
 
 from truerate.errors import InputError, flag, quoted
-from truerate.io.readers.read_state import Locate, is_blank
+from truerate.io.readers.read_state import Locate
+from truerate.io.series import is_blank, is_text
 from truerate.limits import MAX_COUNT
 from truerate.options import ReadOptions, as_list
 
@@ -127,9 +128,8 @@ class NumberReader:
 
     def read(self, series: pl.Series, locate: Locate, outcomes: Sequence[pl.Series] = ()) -> pl.Series:
         """The "number" role: floats with null for a gap. Any other cell is an error."""
-        if isinstance(series.dtype, pl.Categorical | pl.Enum):
+        if is_text(series):
             series = series.cast(pl.String)
-        if series.dtype == pl.String:
             values, strays = self.parse(series, locate, outcomes)
             if len(strays):
                 raise self.refusal(series, strays[0], locate)

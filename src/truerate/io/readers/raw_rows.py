@@ -6,6 +6,7 @@ import polars as pl
 
 from truerate.io.readers.numbers import NumberReader
 from truerate.io.readers.read_state import Locate
+from truerate.io.table import InputTable
 
 
 @dataclass
@@ -22,3 +23,6 @@ class RawRows:
     done: float = 1.0
     # By column and row, the first few words that were taken for gaps among numbers.
     gap_words: dict[tuple[str, int], str] = field(default_factory=dict)
+
+    def as_table(self) -> InputTable:
+        return InputTable(self.frame, self.locate, self.name, gap_words=self.gap_words)

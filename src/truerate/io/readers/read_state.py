@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import polars as pl
-
 from truerate.io.table import Request, Role
 from truerate.options import ReadOptions
 from truerate.results.notes import Note
@@ -69,9 +67,3 @@ class ReadState:
             where = "first at " * (count > 1) + place.removeprefix(f"{source}, ")
             shown.append(f"skipped {counted(count, kind)} ({where})")
         return [Note("read", f"Reading {source}: {'; '.join(shown)}.")] if shown else []
-
-
-def is_blank(text: pl.Series) -> pl.Series:
-    if text.dtype != pl.String:
-        return text.is_null()
-    return (text.str.strip_chars() == "").fill_null(True)

@@ -15,8 +15,9 @@ from truerate.io.readers.header import HEAD_ROWS, NO_HEADER_REMEDY, NUMBER, ROWS
 from truerate.io.readers.names import choose_columns
 from truerate.io.readers.numbers import NumberReader, is_gap, is_numeric, looks_numeric, marks_in
 from truerate.io.readers.raw_rows import RawRows
-from truerate.io.readers.read_state import Locate, ReadState, is_blank
+from truerate.io.readers.read_state import Locate, ReadState
 from truerate.io.readers.totals import Mask, RunningSums, Summaries
+from truerate.io.series import is_blank
 from truerate.results.wording import counted
 
 MOST_UNIT_ROWS = 3

@@ -1,4 +1,4 @@
-"""Telling rows of totals and other summaries from cases. A name raises the doubt, and figures settle it."""
+"""Telling rows of totals and other summaries from cases. A name makes a row suspect, and its figures decide."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from truerate.errors import InputError
-from truerate.io.readers.read_state import Locate, is_blank
+from truerate.io.readers.read_state import Locate
+from truerate.io.series import is_blank
 from truerate.limits import MAX_INFERRED_CLASSES
 
 Floats = NDArray[np.float64]
@@ -43,7 +44,7 @@ STATISTICS: dict[str, tuple[Callable[..., Any], ...]] = {
 }
 # So many rows of one name are compared with the rows around them.
 COMPARED_ROWS = 7
-# A figure far above all cases may be so far off their sum, which may be of values that were rounded later.
+# A figure far above all cases may differ from their sum by this share, since they may have been rounded after it.
 ROUGHLY = 0.02
 # So many rows are enough to show what is usual in a column.
 ENOUGH_ROWS = 10
@@ -116,7 +117,7 @@ class Summaries:
             ]
             suspects = known | self._mask([rows for _, rows, verdict in verdicts if verdict != "case"])
         found = self._mask([rows for _, rows, verdict in verdicts if verdict == "summary"])
-        # Only more summaries are expected in the few lines below a table's one total.
+        # The few lines below a table's closing total are taken for summaries too.
         closing = [
             rows[0] for kind, rows, _ in verdicts if len(rows) == 1 and kind != "other" and found[rows[0]]
         ]

@@ -28,12 +28,12 @@ class ItemLayout(Layout):
     least: float = 0.0
     greatest: float = 1.0
     is_binary: bool = False
-    # Where the first model's evaluator leaves what it measured of all.
+    # A cache: the first model's evaluator measures all models at once, and the others find their part here.
     shared: list[Any] = field(default_factory=list, compare=False)
 
 
 def _extent(_: int, batch: Batch) -> Array:
-    """Greatest values, which merge alike: of the results negated, of the results, and of being neither 0 nor 1."""
+    """Minus the least result, the greatest, and 1 if any is neither 0 nor 1. So all three merge by their maximum."""
     results = batch.predictions if len(batch) else ()
     if results and all(as_bits(each) is not None for each in results):
         return np.array([0.0, 1.0, 0.0])
@@ -59,7 +59,7 @@ class ItemEncoding(Encoding):
         )
 
     def array(self, rows: ScannedRows, named: NamedColumns) -> Array:
-        """Right or wrong takes a byte."""
+        """Results of 0 and 1 are kept as booleans, in an eighth of the memory."""
         values = rows.values[named.slots[0]]
         if values.ndim > 1:
             raise InputError(

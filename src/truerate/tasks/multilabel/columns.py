@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from truerate.encoding.column_roles import Column, ColumnRoles, NamedColumns, Ref, as_float_matrix
-from truerate.errors import InputError, quoted
+from truerate.encoding.column_roles import Column, ColumnRoles, NamedColumns, Ref
+from truerate.encoding.given_columns import as_float_matrix
+from truerate.errors import InputError, quoted, unequal_lengths
 from truerate.io.table import locate_row
 from truerate.limits import MAX_LABEL_CELLS, MAX_LABELS
 
@@ -95,18 +96,13 @@ def _ref(roles: ColumnRoles, column: Column, name: str, spec: Any) -> tuple[Ref,
         names = tuple(getattr(spec, "columns", ()))
         if not (is_sets and type(matrix) is np.ndarray and matrix.dtype.kind in "biu"):
             matrix = as_float_matrix(matrix, f"{column.option} of {quoted(name)}")
-        return roles.array_ref(matrix, spec, called), names if names and names != (
-            *range(len(names)),
-        ) else None
+        return roles.array_ref(matrix, spec, called), None if names == tuple(range(len(names))) else names
     if not is_sets:
         cells = spec.to_list() if hasattr(spec, "to_list") else list(spec)
         sizes = [len(cell) if isinstance(cell, _LISTS) else 0 for cell in cells]
         if len({*sizes}) > 1:
             row = next(row for row, size in enumerate(sizes) if size != max(sizes))
-            raise InputError(
-                f"{locate_row(row)}: {quoted(called)} has {sizes[row]} scores, but {max(sizes)} in another row. "
-                "Give every row one for each label."
-            )
+            raise unequal_lengths(locate_row(row), called, sizes[row], max(sizes), "scores")
         return roles.array_ref(as_float_matrix(cells, f"scores of {quoted(name)}"), spec, called), None
     from truerate.io.readers.label_sets import sets_as_text
 

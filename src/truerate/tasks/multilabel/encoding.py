@@ -138,7 +138,7 @@ class LabelEncoding(Encoding):
         return values
 
     def _of_sets(self, cells: list[Any], width: int | None) -> Array:
-        """A row that awaits its outcome may predict what no other does, and that is passed over."""
+        """A row of booleans for each set. An unknown label, which only a pending row can have, is dropped."""
         (lengths, items), labels = set_items(cells), self.layout.classes
         table, rows = np.zeros((len(cells), len(labels) + 1), bool), np.arange(len(cells)).repeat(lengths)
         if len(items) and width:

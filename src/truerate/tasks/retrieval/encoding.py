@@ -20,7 +20,7 @@ from truerate.results.notes import Note
 from truerate.results.wording import counted
 from truerate.tasks.retrieval.ranks import Judgements
 
-# The column of a batch that has each query's metrics in a random order, as a model's matrix has its own.
+# The column of a batch with each query's expected metrics if its documents were ranked at random.
 BY_CHANCE = "by_chance"
 _TOP_K = 10
 
