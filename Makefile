@@ -6,8 +6,8 @@ BIN := $(VENV)/bin
 
 demo: $(VENV)/has-core
 	@mkdir -p build
-	$(BIN)/truerate evaluate examples/breast_cancer.csv --actual malignant \
-		--score logistic --score forest --score tree --cost-fn 5 --cost-fp 1 -o build/report.html
+	$(BIN)/truerate evaluate examples/diabetes.csv --actual progressed --score logistic --score boosting --score tree \
+		--metric auc --cost-fn 5 --cost-fp 1 --by bmi -o build/report.html
 
 test: $(VENV)/has-test
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m 'not slow' $(PYTEST)

@@ -1,11 +1,11 @@
-"""Write the example tables beside this script: scikit-learn's breast cancer data, and simulated payments."""
+"""Write the example tables beside this script: two data sets that scikit-learn ships, and simulated payments."""
 
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from sklearn.datasets import load_breast_cancer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -21,6 +21,16 @@ MODELS = {
     "tree": DecisionTreeClassifier(max_depth=3, min_samples_leaf=25, random_state=0),
 }
 
+
+def out_of_fold(models, inputs, actual):
+    """Each model's probabilities, every one from a fit that has not seen its row."""
+    folds = StratifiedKFold(4, shuffle=True, random_state=0)
+    return {
+        name: cross_val_predict(model, inputs, actual, cv=folds, method="predict_proba")[:, 1].round(5)
+        for name, model in models.items()
+    }
+
+
 data = load_breast_cancer()
 names = [name.removeprefix("mean ").replace(" ", "_") for name in data.feature_names[:10]]
 tumours = pl.DataFrame(data.data[:, :10], schema=names).with_columns(
@@ -28,12 +38,7 @@ tumours = pl.DataFrame(data.data[:, :10], schema=names).with_columns(
 )
 tumours.write_csv(HERE / "tumours.csv")
 
-inputs, actual = tumours.select(INPUTS).to_numpy(), data.target == 0
-folds = StratifiedKFold(4, shuffle=True, random_state=0)
-scores = {
-    name: cross_val_predict(model, inputs, actual, cv=folds, method="predict_proba")[:, 1].round(5)
-    for name, model in MODELS.items()
-}
+scores = out_of_fold(MODELS, tumours.select(INPUTS).to_numpy(), data.target == 0)
 size = (
     pl.when(pl.col("radius") < 13)
     .then(pl.lit("small"))
@@ -47,6 +52,23 @@ predictions = tumours.with_columns(**scores, size=size).with_columns(weight=weig
 predictions.select("malignant", *MODELS, "size", "weight", "radius", *INPUTS).write_csv(
     HERE / "breast_cancer.csv"
 )
+
+# Whose diabetes will have progressed far in a year? The models see all ten measurements, and none is tuned.
+patients = load_diabetes(scaled=False)
+progressed, (age, _, bmi) = patients.target > 200, patients.data[:, :3].T
+models = {
+    "logistic": make_pipeline(StandardScaler(), LogisticRegression()),
+    "boosting": HistGradientBoostingClassifier(random_state=0),
+    "tree": DecisionTreeClassifier(max_depth=4, random_state=0),
+}
+pl.DataFrame(
+    {
+        "progressed": np.where(progressed, "yes", "no"),
+        **out_of_fold(models, patients.data, progressed),
+        "age": age.astype(int),
+        "bmi": np.select([bmi < 25, bmi < 30], ["under 25", "25 to 30"], "30 and over"),
+    }
+).write_csv(HERE / "diabetes.csv")
 
 # A simulated year of payments. From July a new kind of fraud appears, which the model's score does not notice.
 random, size = np.random.default_rng(3), 13_000
