@@ -36,6 +36,8 @@ class Influence(NamedTuple):
     tied: Any
     # For the negatives before each step, and after the last.
     between: Any
+    # What all three are still to be multiplied by.
+    factor: float = 1.0
 
 
 @dataclass
@@ -192,6 +194,8 @@ class SortedRun:
         table[::width], table[1::width] = influence.between, influence.positive
         if self.falls is not None:
             table[2::width] = influence.tied
+        if influence.factor != 1:
+            table *= influence.factor
         return table.take(self._entries, mode="clip")
 
     def row_squares(self, values: Array) -> tuple[float, float]:
@@ -206,10 +210,12 @@ class SortedRun:
             return self.row_squares(self.per_row(influence))
         steps = self.steps
         tied = 0.0 if self.falls is None else _sum_of_squares(steps.fp - steps.fp_before, influence.tied, 0)
-        return (
-            _sum_of_squares(steps.gained, influence.positive, len(steps.tp)),
-            _sum_of_squares(self._between, influence.between, 0) + tied,
-        )
+        of_positives = _sum_of_squares(steps.gained, influence.positive, self.totals[0])
+        if isinstance(influence.between, np.ndarray) or self.falls is not None:
+            of_negatives = _sum_of_squares(self._between, influence.between, 0) + tied
+        else:
+            of_negatives = influence.between**2 * self.totals[1]
+        return of_positives * influence.factor**2, of_negatives * influence.factor**2
 
     @lazy
     def _squared_masses(self) -> tuple[Array, Array]:
@@ -221,9 +227,13 @@ class SortedRun:
 
     @lazy
     def _between(self) -> Array:
-        negatives = np.append(self.steps.fp_before, self.fp_through)
-        negatives[0] -= self.fp_above
-        negatives[1:] -= self.steps.fp
+        """The weight of the negatives before each step, and after the last."""
+        _, fp, fp_before, _ = self.steps
+        if not len(fp):
+            return np.array([self.fp_through - self.fp_above])
+        negatives = np.empty(len(fp) + 1)
+        negatives[0], negatives[-1] = fp_before[0] - self.fp_above, self.fp_through - fp[-1]
+        np.subtract(fp_before[1:], fp[:-1], out=negatives[1:-1])
         return negatives
 
 
@@ -242,7 +252,7 @@ def running_pair(first: Array, second: Array) -> Array:
     return np.add.accumulate(both, out=both)
 
 
-def _sum_of_squares(weights: Array | None, values: Any, length: int) -> float:
+def _sum_of_squares(weights: Array | None, values: Any, length: float) -> float:
     if isinstance(values, np.ndarray):
         return dot(values if weights is None else weights * values, values)
     return float(values * values * (length if weights is None else weights.sum()))

@@ -75,7 +75,9 @@ def labelled_runs(
         both = np.array([bits[position] & ~1, bits[position] | 1], bits.dtype).view(keys.dtype)
         return int(keys.searchsorted(both.max(), side="right"))
 
-    return thread_map(lambda span: _labelled_run(bits[span], scale), _spans(rows, end_of_tie, size), rows)
+    # Without weights most passes read only a run's positives, so it can be longer than a chunk.
+    spans = _spans(rows, end_of_tie, max(size, 2 * threads.CHUNK))
+    return thread_map(lambda span: _labelled_run(bits[span], scale), spans, rows)
 
 
 def few_labelled(score: Array, positive: Array) -> list[SortedRun] | None:
@@ -127,11 +129,12 @@ def _fill_keys(keys: Array, score: Array, positive: Array, scale: float, has_inf
 
 
 def _spans(rows: int, end_of_tie: Callable[[int], int], size: int) -> list[slice]:
-    """Chunks of at least `size` rows, stretched to the end of the tie they would split."""
-    borders, size = [0], max(size, threads.CHUNK)
-    while borders[-1] + size < rows:
-        borders.append(end_of_tie(borders[-1] + size - 1))
-    return [slice(*span) for span in pairwise([*borders, rows]) if span[0] < span[1]]
+    """Chunks of about `size` rows, stretched to the end of the tie they would split."""
+    borders = [0]
+    for part in threads.chunks(rows, max(size, threads.CHUNK)):
+        if part.stop > borders[-1]:
+            borders.append(end_of_tie(part.stop - 1))
+    return [slice(*span) for span in pairwise(borders)]
 
 
 def _labelled_run(bits: Array, scale: float) -> SortedRun:

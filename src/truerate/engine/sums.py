@@ -25,7 +25,9 @@ def dot(left: Array | None, right: Array) -> float:
         total = (_ONES[:rest] if left is None else left[:rest]) @ right[:rest]
     if rest < len(right):
         factors = _ONES[:length] if left is None else left[rest:].reshape(-1, length)
-        total += np.vecdot(factors, right[rest:].reshape(-1, length)).sum()
+        sums = np.vecdot(factors, right[rest:].reshape(-1, length))
+        # `sum` would hand the interpreter's lock over for a microsecond's work, and then wait for it.
+        total += _ONES[: len(sums)] @ sums if len(sums) <= _BLAS_LENGTH else sums.sum()
     return float(total)
 
 

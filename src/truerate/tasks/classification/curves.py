@@ -14,6 +14,8 @@ from truerate.results.rows import Record, records
 TENTHS = np.arange(1, 11) / 10
 _MOST_HULL_POINTS = 300
 _BLOCK = 32
+# A run may hand on this many candidates for the hull. Those of all runs are quicker to thin together.
+_UNSIFTED_POINTS = 1000
 # Just under 1, so that rounding in sums of weights never decides which row reaches a target.
 _NUDGE = 1 - 1e-9
 
@@ -39,9 +41,14 @@ def _targets(total: float, marks: int) -> Array:
     return np.unique(shares) * total * _NUDGE
 
 
-def upper_hull(points: Array) -> Array:
-    """The points on the ROC curve's convex hull. The best threshold for any costs is one of them."""
+def upper_hull(points: Array, enough: int = 0) -> Array:
+    """The points on the ROC curve's convex hull. The best threshold for any costs is one of them.
+
+    It stops early, with others still among them, once no more than `enough` are left.
+    """
     for _ in range(200):
+        if points.shape[1] <= enough:
+            break
         _, tp, fp = points
         rise, run = tp[1:] - tp[:-1], fp[1:] - fp[:-1]
         corners = np.flatnonzero(rise[:-1] * run[1:] * _NUDGE > rise[1:] * run[:-1])
@@ -102,7 +109,7 @@ def _trace(targets: list[Array], edges: Array, with_hull: bool, _: int, run: Sor
     if with_hull:
         steps = run.steps
         kept = _hull_candidates(steps.tp, steps.fp)
-        hull = upper_hull(np.array([run.step_ties[kept], steps.tp[kept], steps.fp[kept]]))
+        hull = upper_hull(np.array([run.step_ties[kept], steps.tp[kept], steps.fp[kept]]), _UNSIFTED_POINTS)
         hull[0] = run.tie_scores(hull[0].astype(np.intp))
 
     above = run.levels_at(ties_at_or_above(run, edges)) - first[:, None]

@@ -33,20 +33,25 @@ def auc(lost: Any, positives: Any, negatives: Any) -> Any:
     return (pairs - lost) / pairs
 
 
-def _tp_between(run: SortedRun) -> Array:
-    return np.append(run.tp_above, run.steps.tp)
+def _tp_less(run: SortedRun, level: float) -> Influence:
+    """For each negative, how far the weight of the positives that beat it lies above a level."""
+    between = np.empty(len(run.steps.tp) + 1)
+    between[0] = run.tp_above - level
+    np.subtract(run.steps.tp, level, out=between[1:])
+    return Influence(0.0, 0.0 if run.falls is None else (between[:-1] + between[1:]) * 0.5, between)
 
 
 def negative_placements(run: SortedRun, positives: float) -> Influence:
     """The share of positives that beat each negative."""
-    between = _tp_between(run) / positives
-    return Influence(0.0, 0.0 if run.falls is None else (between[:-1] + between[1:]) * 0.5, between)
+    _, tied, between, _ = _tp_less(run, 0.0)
+    return Influence(0.0, tied / positives, between / positives)
 
 
 def auc_influence(run: SortedRun, value: float, positives: float, negatives: float) -> Influence:
-    _, tied, between = negative_placements(run, positives)
-    of_positives = _mid_fp(run.steps) * (-1 / (negatives * positives)) + (1 - value) / positives
-    return Influence(of_positives, (tied - value) / negatives, (between - value) * (1 / negatives))
+    of_positives = (1 - value) * negatives - _mid_fp(run.steps)
+    return _tp_less(run, value * positives)._replace(
+        positive=of_positives, factor=1 / (positives * negatives)
+    )
 
 
 def _precision(steps: Steps) -> tuple[Array, Array]:
@@ -80,11 +85,9 @@ def precision_influence(
     precision, *pulls = precision_pulls(run.steps)
     above = running_pair(*pulls)
     between = np.subtract(above.imag, lowers)
-    between *= 1 / positives
     precision -= above.real[:-1]
     precision += raises - value
-    precision *= 1 / positives
-    return Influence(precision, between[:-1], between)
+    return Influence(precision, between[:-1], between, 1 / positives)
 
 
 def _within(steps: Steps, limit: Any) -> tuple[Array, Array]:
@@ -117,11 +120,10 @@ def partial_influence(
     if run.fp_above >= max_fpr * negatives:
         return Influence(-raw / positives, (recall - mean) / negatives, (recall - mean) / negatives)
     share, distance = _within(run.steps, max_fpr * negatives)
-    between = np.minimum(_tp_between(run) / positives, recall)
-    tied = share * (between[:-1] + between[1:]) * 0.5 + (1.0 - share) * recall
-    return Influence(
-        (distance / negatives - raw) / positives, (tied - mean) / negatives, (between - mean) / negatives
-    )
+    most = (recall - mean) * positives
+    between = np.minimum(_tp_less(run, mean * positives).between, most)
+    tied = 0.0 if run.falls is None else share * (between[:-1] + between[1:]) * 0.5 + (1.0 - share) * most
+    return Influence(distance - raw * negatives, tied, between, 1 / (positives * negatives))
 
 
 def mcclish(max_fpr: float) -> tuple[float, float]:
