@@ -182,14 +182,17 @@ class LocalSortedRows:
         self._rows = sum(len(run.rows) for _, run in self._jobs)
         thread_map(lambda job: job[1].totals, self._jobs, self._rows)
         self.totals = np.array([stack(runs) for runs in slices])
+        # The share of the rows that views are made of. Without weights, ties or row order, the positives are enough.
+        are_plain = all(run.is_plain and run.origin is None for _, run in self._jobs)
+        self._touched = self.totals[:, 0].sum() / max(self._rows, 1) if are_plain else 1.0
 
     def map(self, visit: Callable[[int, SortedRun], T]) -> list[list[T]]:
-        keeps_views = self._rows <= _CACHED_ROWS
-        results = iter(
-            thread_map(
-                lambda job: visit(job[0], job[1] if keeps_views else copy(job[1])), self._jobs, self._rows
-            )
-        )
+        keeps_views = self._rows * self._touched <= _CACHED_ROWS
+
+        def visited(job: tuple[int, SortedRun]) -> T:
+            return visit(job[0], job[1] if keeps_views else copy(job[1]))
+
+        results = iter(thread_map(visited, self._jobs, self._rows, self._touched))
         return [[next(results) for _ in runs] for runs in self._slices]
 
 

@@ -109,20 +109,20 @@ class SortedRun:
         return len(self.rows) if self.falls is None else len(self.borders) - 1
 
     @property
-    def _is_plain(self) -> bool:
+    def is_plain(self) -> bool:
         """Whether each tie is one row of weight 1, so that levels follow from positions."""
         return self.mass is None and self.falls is None
 
     def levels_at(self, borders: Any) -> Array:
         """Some of the `levels`, as two by borders."""
-        if not self._is_plain:
+        if not self.is_plain:
             return np.array([level[borders] for level in self.levels])
         positives = self.step_ties.searchsorted(borders)
         return np.array([positives + self.tp_above, borders - positives + self.fp_above])
 
     def reaching(self, tp: Array, fp: Array, flagged: Array) -> list[Array]:
         """The first borders at which TP, FP and their sum reach some levels, all of which lie within the run."""
-        if not self._is_plain:
+        if not self.is_plain:
             tps, fps = self.levels
             return [
                 tps.searchsorted(tp),

@@ -52,10 +52,10 @@ def _cpu_quota(root: Path = Path("/")) -> float:
     return quota
 
 
-def thread_map(work: Callable[[T], R], items: Sequence[T], rows: float) -> list[R]:
-    """`work` of each item, in order. `rows` is the size of the whole job."""
+def thread_map(work: Callable[[T], R], items: Sequence[T], rows: float, touched: float = 1.0) -> list[R]:
+    """`work` of each item, in order. `rows` is the size of the whole job, of which `work` reads a `touched` share."""
     # Many tiny items would only fight over the interpreter's lock.
-    serial = len(items) < 2 or rows < THREADED_ROWS or rows < len(items) * CHUNK // 16
+    serial = len(items) < 2 or rows < THREADED_ROWS or rows * touched < len(items) * CHUNK // 16
     if serial or getattr(_worker, "busy", False) or cores() == 1:
         return [work(item) for item in items]
 

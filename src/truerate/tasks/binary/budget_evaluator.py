@@ -132,7 +132,7 @@ class BudgetEvaluator(ExpectingEvaluator):
     def on_training(self, training: Dataset) -> Self:
         """The same share of the training rows is flagged."""
         evaluator = replace(self, layout=training.layout)
-        evaluator._heed_extent(training.rows)
+        evaluator.heed(training.rows)
         evaluator._cut(Budget("", self._flagged_share, True), training.rows, ONE_STRATUM)
         evaluator.threshold = float(evaluator.cuts.threshold[0])
         return evaluator

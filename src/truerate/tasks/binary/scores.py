@@ -13,6 +13,7 @@ from truerate.encoding.dataset import Dataset
 from truerate.engine.batch import Array, Batch
 from truerate.engine.blocks import InBlocks
 from truerate.engine.passes import Scored, Slices
+from truerate.engine.sorted_run import SortedRun
 from truerate.engine.sums import extent, widest
 from truerate.errors import InputError, flag, quoted
 from truerate.measures.family import Family, Measured, of_kind, undefined_reasons
@@ -54,6 +55,10 @@ _WITH_THRESHOLDS = ("thresholds", "curve", "gains", "profit")
 
 def score_extent(slices: Slices, scores: Scores) -> Array:
     return slices.reduce(lambda _, batch: np.array(extent(scores(batch))), widest)[0]
+
+
+def _ends(_: int, run: SortedRun) -> Array:
+    return run.score([0, -1])
 
 
 def _inner_ends(model: int, _: int, batch: Batch) -> list[tuple[float, float]]:
@@ -168,15 +173,13 @@ class ScoreEvaluator(LabelEvaluator):
         )
 
     def heed(self, rows: Slices) -> None:
-        self._heed_extent(rows)
+        self._heed_extent(score_extent(rows, self.scores))
 
-    def _heed_extent(self, rows: Slices) -> Array:
+    def _heed_extent(self, found: Array) -> None:
         """Scores outside 0 to 1 are no probabilities."""
-        found = score_extent(rows, self.scores)
         self.metrics = [
             each for each in self.metrics if each.needs != "probabilities" or self._is_probability(found)
         ]
-        return found
 
     def _cut_of_labels(self, rows: Slices) -> float:
         """The threshold that gives the labels which came with a certainty. It need not be a half."""
@@ -233,8 +236,9 @@ class ScoreEvaluator(LabelEvaluator):
         return tables
 
     def measure_all(self, rows: Slices, design: Design, *, keep_row_order: bool) -> Evaluation:
-        scores_extent = self._heed_extent(rows)
         self._sorted = ranked = self._ranked(Work(rows, design, self.metrics, True, keep_row_order))
+        scores_extent = np.array(extent(np.ravel(ranked.ranking.map(_ends)[0])))
+        self._heed_extent(scores_extent)
         choice, tuning = self._choice(rows, scores_extent), None
         edges = score_edges(
             rows, self.scores, np.array([0.0, 1.0]) if self.has_probabilities else scores_extent
@@ -320,7 +324,7 @@ class ScoreEvaluator(LabelEvaluator):
         """A model that carries its own threshold has another one when it is fitted on all rows."""
         own = training.settings.get("threshold", {}).get(self.layout.models[self.model].name, self.threshold)
         evaluator = replace(self, layout=training.layout, threshold=own, by_fold=())
-        evaluator._heed_extent(training.rows)
+        evaluator.heed(training.rows)
         return evaluator
 
     def row_losses(self, batch: Batch) -> RowLosses:

@@ -13,7 +13,8 @@ from truerate.results.rows import Record, records
 
 TENTHS = np.arange(1, 11) / 10
 _MOST_HULL_POINTS = 300
-_BLOCK = 32
+# The steps of a stretch are looked at in blocks.
+_STRETCH, _BLOCK = 4096, 32
 # A run may hand on this many candidates for the hull. Those of all runs are quicker to thin together.
 _UNSIFTED_POINTS = 1000
 # Just under 1, so that rounding in sums of weights never decides which row reaches a target.
@@ -59,13 +60,24 @@ def upper_hull(points: Array, enough: int = 0) -> Array:
 
 
 def _hull_candidates(tp: Array, fp: Array) -> Array | slice:
-    """Seen from the chord, a hull point is higher than all before it or than all after it. Few points are."""
-    if len(tp) < 16 * _BLOCK:
+    """Seen from the chord of its stretch, a hull point is higher than all before it or than all after it.
+
+    Over a short stretch the curve is nearly straight, so few points are.
+    """
+    length = min(_STRETCH, len(tp) // (8 * _BLOCK) * _BLOCK)
+    if length < 4 * _BLOCK:
         return slice(None)
-    height = tp * (fp[-1] - fp[0]) - fp * (tp[-1] - tp[0])
-    peaks = np.maximum.reduceat(height, np.arange(0, len(height), _BLOCK))
-    before, after = (np.maximum.accumulate(np.append(-np.inf, part[:-1])) for part in (peaks, peaks[::-1]))
-    return np.flatnonzero(height >= np.minimum(before, after[::-1]).repeat(_BLOCK)[: len(height)])
+    whole = len(tp) - len(tp) % length
+    tps, fps = tp[:whole].reshape(-1, length), fp[:whole].reshape(-1, length)
+    height = tps * (fps[:, -1:] - fps[:, :1])
+    height -= fps * (tps[:, -1:] - tps[:, :1])
+    peaks = np.maximum.reduceat(height, np.arange(0, length, _BLOCK), axis=1)
+    before, after = (np.maximum.accumulate(each, axis=1) for each in (peaks, peaks[:, ::-1]))
+    floors = np.full(peaks.shape, -np.inf)
+    np.minimum(before[:, :-2], after[:, -3::-1], out=floors[:, 1:-1])
+    blocks = np.flatnonzero(peaks >= floors)
+    high = np.flatnonzero(height.reshape(-1, _BLOCK)[blocks] >= floors.ravel()[blocks, None])
+    return np.append(blocks[high // _BLOCK] * _BLOCK + high % _BLOCK, np.arange(whole, len(tp)))
 
 
 def _ties_reaching(run: SortedRun, edges: Array) -> Array:
