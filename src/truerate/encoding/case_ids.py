@@ -204,12 +204,13 @@ def two_outcomes(case: str, places: str) -> InputError:
     )
 
 
-def few_matches(matched: int, sides: Sequence[tuple[str, int, str]]) -> InputError:
+def few_matches(matched: int, sides: Sequence[tuple[str, int, str]], *, of_models: bool) -> InputError:
     """Each side is its name, its number of ids, and one of them that the other lacks."""
     (ours, own_ids, own), (theirs, their_ids, their) = sides
+    hint = "If these are one model, write its name alike in every row. " if of_models else ""
     return InputError(
         f"{f'Only {matched:,}' if matched else 'None'} of the {own_ids:,} ids in {ours} "
         f"{'are' if matched > 1 else 'is'} among the {their_ids:,} in {theirs}. The first has {own}, and the "
-        f"second {their}. Write the ids alike, and check {flag('row')}; if so few cases really are in both, "
-        "keep just those in one of them."
+        f"second {their}. {hint}Write the ids alike, and check {flag('row')}; if so few cases really are "
+        "in both, keep just those in one of them."
     )

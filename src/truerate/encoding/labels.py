@@ -18,6 +18,8 @@ GAP_WORDS = frozenset({"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?"})
 PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"))
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:[.,]00?|\.0{4,}|\.0+[eE]\+00)?")
 _NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?")
+# East Asian keyboards type these in place of ASCII letters and digits.
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _TRUTHS = {"true": "1", "false": "0"}
 
 
@@ -33,7 +35,7 @@ def spelling(value: Any) -> str:
 def _plain(value: Any) -> str:
     if type(value) is int:
         return str(value)
-    text = spelling(value)
+    text = spelling(value).translate(_FULL_WIDTH)
     whole = _WHOLE.fullmatch(text)
     return str(int(whole[1])) if whole and len(text) < 100 else _TRUTHS.get(text.lower(), text)
 
@@ -51,17 +53,21 @@ def natural_order(name: str) -> tuple[Any, ...]:
 
 def missing_among(values: Iterable[Any], missing_values: Iterable[Any]) -> list[bool]:
     """Which values the user has declared to be gaps."""
-    declared = {_plain(value).casefold() for value in missing_values}
-    return [_plain(value).casefold() in declared for value in values]
+    declared = set(map(folded_label, missing_values))
+    return [folded_label(value) in declared for value in values]
 
 
 def is_number(label: str) -> bool:
     return _NUMBER.fullmatch(label) is not None
 
 
+def folded_label(value: Any) -> str:
+    return _plain(value).casefold()
+
+
 def bit_key(value: Any) -> str:
     """The key of a cell that should be 0 or 1, which NumPy saves as 1.000000000000000000e+00."""
-    return _plain(float(value) if isinstance(value, str) and is_number(value.strip()) else value).casefold()
+    return folded_label(float(value) if isinstance(value, str) and is_number(value.strip()) else value)
 
 
 def is_pair(keys: Iterable[str]) -> bool:
@@ -157,13 +163,15 @@ class Labels:
         return listing(map(self.name, self.in_order(keys)))
 
     def notes(self, column: str) -> list[Note]:
-        if not self._merged:
-            return []
-        groups = "; ".join(listing(ways, 4) for ways in sorted(self._merged)[:5])
-        more = f"; and {len(self._merged) - 5:,} more" if len(self._merged) > 5 else ""
-        return [
-            Note(
-                "labels_merged",
-                f"In {column}, spellings that differ only in case were merged: {groups}{more}.",
-            )
-        ]
+        return merged_notes(self._merged, column)
+
+
+def merged_notes(merged: list[list[str]], column: str) -> list[Note]:
+    """`merged` has the spellings of each label that had several."""
+    if not merged:
+        return []
+    groups = "; ".join(listing(ways, 4) for ways in sorted(merged)[:5])
+    more = f"; and {len(merged) - 5:,} more" if len(merged) > 5 else ""
+    return [
+        Note("labels_merged", f"In {column}, spellings that differ only in case were merged: {groups}{more}.")
+    ]

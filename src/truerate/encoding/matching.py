@@ -146,7 +146,9 @@ class Matching:
             raise InputError(f"{quoted(ref.name)} tells predictions apart, so it must stand beside them all.")
         return numbered(case_ids.plain_ids(as_series(self.stack.column(ref)[0], ref.name)))
 
-    def _require_matches(self, codes: Array, size: int, pair: list[tuple[str, slice | Array]]) -> int:
+    def _require_matches(
+        self, codes: Array, size: int, pair: list[tuple[str, slice | Array]], *, of_models: bool = False
+    ) -> int:
         """How many ids both have."""
         present = [np.zeros(size, bool), np.zeros(size, bool)]
         for has, (_, rows) in zip(present, pair, strict=True):
@@ -158,7 +160,7 @@ class Matching:
             (name, int(count), self._id(np.arange(len(codes))[rows][other[codes[rows]].argmin()]))
             for (name, rows), count, other in zip(pair, counts, present[::-1], strict=True)
         ]
-        raise case_ids.few_matches(matched, sides)
+        raise case_ids.few_matches(matched, sides, of_models=of_models)
 
     def _both_sides(self) -> list[tuple[str, slice | Array]]:
         *ours, theirs = self.stack.sides
@@ -214,7 +216,7 @@ class InnerMatching(Matching):
         if self.first is not None and len(self.first) * len(self.models) > self.rows:
             for model in self.models[1:]:
                 pair = [(f"the model {quoted(each.name)}", each.rows) for each in (self.models[0], model)]
-                self._require_matches(self.codes, self.size, pair)
+                self._require_matches(self.codes, self.size, pair, of_models=not self.options.model_per_file)
         if self.first is not None and self.ids:
             self.notes.append(models_note(self.rows, len(self.models), len(self.first)))
         if (rows := self.outcome_rows) is None:

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -133,7 +133,9 @@ def _telling_columns(
     for index in _INDEX_NAMES if can_read_twice(source) else ():
         # The file may have no such index, and a column that cannot be read at all is not needed.
         with suppress(InputError, pl.exceptions.PolarsError):
-            wanted = Request({**request.columns, **dict.fromkeys(index, "label")}, True, request.outcomes)
+            wanted = replace(
+                request, columns={**request.columns, **dict.fromkeys(index, "label")}, others=True
+            )
             plain = ~(pl.selectors.nested() | pl.selectors.binary() | pl.selectors.duration())
             state = ReadState(wanted, options)
             batches = (cells for path in files for cells in read_file(path, state))

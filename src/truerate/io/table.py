@@ -33,6 +33,8 @@ class Request:
     ignore: tuple[str, ...] = ()
     # Columns of labels that are dates. Unless the year comes first, their order needs all the rows in one batch.
     dates: tuple[str, ...] = ()
+    # Whether to leave out rows of units, notes and totals, which otherwise keep their place as rows of gaps.
+    only_cases: bool = False
 
 
 @dataclass(frozen=True)

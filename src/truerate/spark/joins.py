@@ -193,7 +193,7 @@ class _Join:
         if self.unmatched:
             self.notes.append(join_rules.outcomes_note(matched + self.unmatched, self.unmatched))
 
-    def _matches(self, rows: Any, sides: dict[str, Any]) -> tuple[int, int]:
+    def _matches(self, rows: Any, sides: dict[str, Any], *, of_models: bool = False) -> tuple[int, int]:
         """How many ids both sides have, and how many only the second."""
         ids = rows.groupBy(self.id.alias("id")).agg(
             *(f.max(has).alias(name) for name, has in zip("ab", sides.values(), strict=True))
@@ -210,6 +210,7 @@ class _Join:
                     (name, matched + count, self._named(key))
                     for name, (count, key) in zip(sides, own, strict=True)
                 ],
+                of_models=of_models,
             )
         return matched, own[1][0]
 
@@ -323,7 +324,9 @@ class _Join:
         for at, name in enumerate(names):
             if counts[len(names) + at] < FEW_MATCHES * min(counts[0], counts[at]):
                 titles = [f"the model {quoted(each)}" for each in (names[0], name)]
-                self._matches(self.rows, dict(zip(titles, (of_model[0], of_model[at]), strict=True)))
+                self._matches(
+                    self.rows, dict(zip(titles, (of_model[0], of_model[at]), strict=True)), of_models=True
+                )
         # The outcome is the first of the values.
         counted = cases.where(f.col("value0").isNotNull()) if self.outcome else cases
         if (

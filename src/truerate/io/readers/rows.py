@@ -25,6 +25,8 @@ MOST_UNIT_ROWS = 3
 TELLING_COLUMNS = 20
 # So many columns are summed in search of a total that has no name.
 SUMMED_COLUMNS = 3
+# What a calculation leaves in place of a number, which is no unit.
+FAILED_NUMBER = r"(?i)^\s*(?:#[A-Z/0]+[!?]|[-+]?inf(?:inity)?)\s*$"
 HEADER_DRESS = ("{}", " {}", "{} ", " {} ", "\ufeff{}", "# {}")
 
 # The line of the first row when the others follow it one by one, or else the line of each.
@@ -145,7 +147,7 @@ class TextRows:
         self._first = False
         frame = frame.select(pl.col(str(position)).alias(name) for name, position in self.chosen.items())
         if aside.any():
-            if self._outcomes:
+            if self._outcomes and not self.state.request.only_cases:
                 frame = frame.select(pl.when(pl.Series(~aside)).then(pl.all()).name.keep())
             else:
                 locate, frame = locator(self.prefix, _each_line(lines, frame)[~aside]), frame.filter(~aside)
@@ -221,31 +223,33 @@ class TextRows:
         return rows
 
     def _count_unit_rows(self, sample: pl.DataFrame) -> int:
-        """A row continues the header if it has words above numbers, and no label of the rows below."""
-        for row in range(min(MOST_UNIT_ROWS, len(sample) - 2)):
-            cells = pl.Series(sample.row(row), dtype=pl.String)
-            if looks_numeric(cells).any():
-                return row
-            above_numbers = False
-            for column, cell in zip(sample.slice(row + 1), cells, strict=True):
-                filled = column.filter(~is_gap(column, self.state.options))
-                numeric, is_outcome = (
-                    is_numeric(filled, self.state.options),
-                    int(column.name) in self._outcomes,
-                )
-                if cell is not None and not _is_unit(cell):
-                    is_label = is_outcome or not numeric
-                    if (is_label and cell in filled) or (is_outcome and not numeric):
-                        return row
-                above_numbers |= (
-                    numeric and not is_gap(pl.Series([cell], dtype=pl.String), self.state.options)[0]
-                )
-            if not above_numbers:
-                return row
-        return max(0, min(MOST_UNIT_ROWS, len(sample) - 2))
+        most = max(0, min(MOST_UNIT_ROWS, len(sample) - 2))
+        return next((row for row in range(most) if not self._is_unit_row(sample.slice(row))), most)
+
+    def _is_unit_row(self, rows: pl.DataFrame) -> bool:
+        """Whether the first row continues the header: it has words or dashes above numbers."""
+        options, cells = self.state.options, pl.Series(rows.row(0), dtype=pl.String)
+        if (looks_numeric(cells) | cells.str.contains(FAILED_NUMBER)).any():
+            return False
+        # Any word in these columns may be a case's own: its outcome or, in a table without outcomes, its id.
+        keys = self._outcomes or [self.chosen[name] for name in self.state.request.columns]
+        only_dashes, above_numbers = all(map(_is_dash, cells)), False
+        for column, cell, is_empty in zip(rows.slice(1), cells, is_gap(cells, options), strict=True):
+            if cell is None:
+                continue
+            filled = column.filter(~is_gap(column, options))
+            numeric, is_key = is_numeric(filled, options), int(column.name) in keys
+            if only_dashes and not numeric and cell in column:
+                return False
+            if not _is_unit(cell):
+                is_code = re.search("[0-9]", cell) and len(filled) and filled.str.contains("[0-9]").all()
+                if (is_key and cell in filled) or (not numeric and (is_key or is_code or cell in filled)):
+                    return False
+            above_numbers |= numeric and (only_dashes or not is_empty)
+        return above_numbers
 
     def _asides(self, frame: pl.DataFrame, locate: Locate, *, last: bool) -> Mask:
-        """The rows of units, notes and summaries. They stay as rows without an outcome."""
+        """The rows of units, notes and summaries. See `Request.only_cases` for what becomes of them."""
         aside = self._counted("units row", np.arange(len(frame)) < self.unit_rows, locate)
         self.unit_rows -= int(aside.sum())
         if frame.width < 2 or not len(frame):
@@ -335,3 +339,7 @@ def _each_line(lines: Lines, frame: pl.DataFrame) -> NDArray[np.int64]:
 
 def _is_unit(cell: str) -> bool:
     return re.fullmatch(r"\s*(?:-*|\(.*\)|\[.*\])\s*", cell) is not None
+
+
+def _is_dash(cell: str | None) -> bool:
+    return not (cell or "").strip(" -–—")

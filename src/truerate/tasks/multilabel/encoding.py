@@ -1,6 +1,8 @@
 """Outcomes and predictions as matrices with a column for each label."""
 
 import math
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -10,7 +12,7 @@ from truerate.encoding.column_roles import ColumnRoles, NamedColumns, Slot
 from truerate.encoding.columns import Coded
 from truerate.encoding.encoder import Encoding
 from truerate.encoding.label_sets import LABEL, SIZE, set_items
-from truerate.encoding.labels import natural_order, spelling
+from truerate.encoding.labels import folded_label, merged_notes, natural_order, spelling
 from truerate.encoding.scan import Scan
 from truerate.encoding.scanned_rows import ScannedRows
 from truerate.engine.batch import Array, Batch, Layout
@@ -51,6 +53,24 @@ def _shape(named: NamedColumns, scan: Scan) -> _Shape:
     return _Shape(None, names)
 
 
+def _respellings(shapes: Collection[_Shape], listed: list[str]) -> dict[str, str]:
+    """The usual spelling of each label that some set writes in another case."""
+    uses = Counter(name for shape in shapes for name in shape.names)
+    declared = {*listed, *(name for shape in shapes if shape.width for name in shape.names)}
+    if not declared and any(shape.width == len(uses) for shape in shapes):
+        return {}
+    alike = defaultdict(list)
+    for name in sorted({*uses, *declared}, key=lambda name: (name not in declared, -uses[name], name)):
+        alike[folded_label(name)].append(name)
+    return {
+        name: usual
+        for usual, *others in alike.values()
+        for name in others
+        # Case carries meaning if several columns agree on both spellings, and in a short code such as Mb.
+        if name not in declared and (usual in declared or (uses[name] == 1 and len(name) > 2))
+    }
+
+
 def _threshold(options: EvaluateOptions) -> float:
     try:
         threshold = 0.5 if options.threshold is None else float(options.threshold)  # type: ignore[arg-type]
@@ -75,6 +95,10 @@ class LabelEncoding(Encoding):
         super().__init__(task, roles, options)
         assert roles.outcome is not None
         self._shapes = {named.slots[0]: _shape(named, scan) for named in (roles.outcome, *roles.models)}
+        self._usual = _respellings(self._shapes.values(), [*map(spelling, as_list(options.classes))])
+        self.notes += merged_notes([[usual, name] for name, usual in self._usual.items()], "the labels")
+        for slot, (width, names) in self._shapes.items():
+            self._shapes[slot] = _Shape(width, [self._usual.get(name, name) for name in names])
         labels = self._labels()
         check_size(scan.read, len(labels), roles.outcome.name)
         for (_, ref), (width, names) in self._shapes.items():
@@ -147,6 +171,7 @@ class LabelEncoding(Encoding):
                 _BITS, default=False
             )
         elif len(items):
+            items = items.replace(self._usual) if self._usual else items
             table[rows, items.replace_strict(labels, range(len(labels)), default=len(labels))] = True
         return table[:, :-1]
 
