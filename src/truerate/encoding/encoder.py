@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -17,7 +18,7 @@ from truerate.encoding.merged_cases import ALL_CASES, USED_CASES, Merged
 from truerate.encoding.pending import PENDING, carries_pending, with_stand_in, with_unknown_labels
 from truerate.encoding.reference import named_sample
 from truerate.encoding.scan import NO_OUTCOME, NO_PREDICTION, NO_WEIGHT, Scan
-from truerate.encoding.scanned_rows import Locate, ScannedRows, locate_in_array
+from truerate.encoding.scanned_rows import Locate, ScannedRows, any_of, locate_in_array
 from truerate.encoding.segments import Partition, label_partition, segment_partition
 from truerate.engine.batch import Array, Batch, Layout, Model
 from truerate.engine.passes import Slices
@@ -169,21 +170,22 @@ class Encoder:
 
     def _with_pending(self, rows: ScannedRows, skipped: Counter[str]) -> ScannedRows:
         """Rows without an outcome count as skipped, and yet stay if their predictions can be used."""
-        empty, pending = np.zeros(len(rows), bool), np.zeros(len(rows), bool)
-        for slot in self.roles.outcome_slots:
-            for mask, gaps in ((empty, rows.gaps(slot)), (pending, self.encoding.gaps(rows, slot))):
-                mask |= False if gaps is None else gaps
-        rows.values[_PENDING] = pending
+        outcomes, models, gaps = (
+            self.roles.outcome_slots,
+            self.roles.model_slots,
+            partial(self.encoding.gaps, rows),
+        )
+        empty = any_of(map(rows.gaps, outcomes), len(rows))
+        rows.values[_PENDING] = pending = any_of(map(gaps, outcomes), len(rows))
         if not pending.any():
             return rows
         # The scan has counted the empty ones.
         skipped[NO_OUTCOME] += int(np.count_nonzero(pending & ~empty))
         useless = with_unknown_labels(
-            rows, [x for x in self.roles.model_slots if self.roles.holds[x[0]] != "sets"], self._labels
+            rows, [x for x in models if self.roles.holds[x[0]] != "sets"], self._labels
         )
-        for slot in self.roles.model_slots:
-            useless |= False if (gaps := self.encoding.gaps(rows, slot)) is None else gaps
-        for slot in self.roles.outcome_slots:
+        useless |= any_of(map(gaps, models), len(rows))
+        for slot in outcomes:
             rows.values[slot] = with_stand_in(rows.values[slot], pending, self._some_outcome(slot))
         return rows.only(~(pending & useless))
 

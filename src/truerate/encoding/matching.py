@@ -44,11 +44,11 @@ class Matching:
         self.averages = self.roles.declared(self.roles.models[0].option).averaged
         self.notes: list[Note] = []
         self.unmatched = 0
+        self.models = self._models()
         names = stack.sides[0].ids
         self.ids = {name: case_ids.in_one_type([side.ids[name] for side in stack.sides]) for name in names}
         # A number below `size` for each row of the stack, the same for the same id.
         self.codes, self.size = self._id_codes() if self.ids else self._positions()
-        self.models = self._models()
         # The case of each prediction, and the first row of each case. None where each row is a case.
         self.case: Array | None = None
         self.first: Array | None = None

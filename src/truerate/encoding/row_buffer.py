@@ -11,7 +11,7 @@ from truerate.encoding.columns import Coded
 from truerate.encoding.encoder import Encoded, Encoder
 from truerate.encoding.labels import spelling
 from truerate.encoding.scan import NO_OUTCOME, NO_PREDICTION
-from truerate.encoding.scanned_rows import ScannedRows
+from truerate.encoding.scanned_rows import ScannedRows, any_of
 from truerate.encoding.unit_ids import unit_codes
 from truerate.engine.batch import Array
 from truerate.engine.units import without_gaps
@@ -66,9 +66,8 @@ class RowBuffer:
         if _COPIES not in rows:
             return encoded
         copies, count = encoded.rows.values[_COPIES], encoded.batch.count
-        no_outcome = np.zeros(_length(rows), bool)
-        for slot in encoder.roles.outcome_slots if encoded.skipped[NO_OUTCOME] else ():
-            no_outcome |= False if (gaps := encoder.encoding.gaps(scanned, slot)) is None else gaps
+        outcomes = encoder.roles.outcome_slots if encoded.skipped[NO_OUTCOME] else []
+        no_outcome = any_of((encoder.encoding.gaps(scanned, slot) for slot in outcomes), _length(rows))
         skipped = Counter({NO_OUTCOME: int(rows[_COPIES][no_outcome].sum())})
         skipped[NO_PREDICTION] = int(rows[_COPIES].sum() - copies.sum()) - skipped[NO_OUTCOME]
         batch = encoded.batch.with_columns(count=copies if count is None else copies * count)

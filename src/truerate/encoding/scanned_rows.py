@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, NoReturn
 
 import numpy as np
@@ -22,6 +23,11 @@ Locate = Callable[[Ref, int], str]
 
 def locate_in_array(_: Ref, row: int) -> str:
     return locate_row(row)
+
+
+def any_of(masks: Iterable[Array | None], rows: int) -> Array:
+    """The rows that some mask marks. None marks no row."""
+    return reduce(np.logical_or, (mask for mask in masks if mask is not None), np.zeros(rows, bool))
 
 
 @dataclass

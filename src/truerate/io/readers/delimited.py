@@ -22,7 +22,7 @@ from truerate.io.readers.read_state import ReadState
 from truerate.io.readers.rows import Lines, TextRows, text_frame
 from truerate.io.readers.shape import Shape, count_byte, fields_by_line, shape_of, with_doubled_quotes
 from truerate.io.readers.streams import Opened, check_utf8, first_lines, read_block
-from truerate.io.readers.totals import needs_a_look
+from truerate.io.readers.suspects import needs_a_look
 from truerate.io.series import is_blank
 from truerate.results.wording import counted
 

@@ -28,9 +28,6 @@ NAMES = {
     "other": r"all|min|minimum|max|maximum|std|stdev|std\.? dev|variance|(?:25|50|75)%",
     "group": "{text} (?:total|sum|average|mean|count)|(?:total|subtotal|sum|average|mean) {text}",
 }
-# Every name holds one of these. Searching for them is several times faster than ignoring case.
-STEMS = "tota sum somm gesa aver avg mean medi all mitt durc moye coun anza min max std vari ито 合 总"
-ANY_STEM = "|".join(form(stem) for stem in STEMS.split() for form in (str.lower, str.title, str.upper))
 STATISTICS: dict[str, tuple[Callable[..., Any], ...]] = {
     "total": (np.sum, np.mean),
     "mean": (np.mean, np.median),
@@ -50,26 +47,8 @@ ROUGHLY = 0.02
 ENOUGH_ROWS = 10
 
 
-def _cell(names: str, text: str = ".") -> str:
+def cell_pattern(names: str, text: str = ".") -> str:
     return rf"[ *=_]*(?:{names.replace('{text}', text + '+')}) ?(?:\({text}*\))?[ *=_:]*"
-
-
-def needs_a_look(block: bytes, separator: str, *, has_names: bool) -> bool:
-    """Whether a block of text has a comment, a field like a summary's name, or a row without a name."""
-    if b"#" in block and (block.startswith(b"# ") or b"\n# " in block):
-        return True
-    escaped, forms = rf"\x{ord(separator):02x}", []
-    if has_names:
-        forms.append([rf'\n(?:"")?{escaped}'])
-    if np.frombuffer(block, np.uint8).max() >= ord("A"):
-        border = rf'{escaped}\r\n"'
-        name = _cell("|".join(NAMES.values()), f"[^{border}]")
-        forms.append([ANY_STEM, f"(?i)(?:^|[{border}]){name}(?:[{border}]|$)"])
-    try:
-        text = pl.Series([block if forms else b""]).cast(pl.String)
-    except pl.exceptions.PolarsError:
-        return False
-    return any(all(text.str.contains(step)[0] for step in steps) for steps in forms)
 
 
 def doubt(place: str) -> InputError:
@@ -138,14 +117,14 @@ class Summaries:
     def _families(self, known: Mask) -> Iterator[tuple[str, Positions]]:
         """The rows that share a summary's name in one column, with the kind of that name."""
         for column in self.frame.select(self.named):
-            rows = column.str.contains(f"(?i)^{_cell('|'.join(NAMES.values()))}$").arg_true()
+            rows = column.str.contains(f"(?i)^{cell_pattern('|'.join(NAMES.values()))}$").arg_true()
             if column.name in self.numeric:
                 rows = rows.filter(~column.gather(rows).str.contains("%"))
             words = column.gather(rows).str.strip_chars(" *=_:").str.to_lowercase()
             for kind, names in NAMES.items():
                 if not len(rows):
                     break
-                fits = words.str.contains(f"^{_cell(names)}$")
+                fits = words.str.contains(f"^{cell_pattern(names)}$")
                 keys = words.filter(fits).str.extract(_key(kind)).fill_null("")
                 for key in keys.unique(maintain_order=True):
                     family = rows.filter(fits).filter(keys == key).to_numpy().astype(np.intp)
