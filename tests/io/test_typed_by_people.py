@@ -91,3 +91,12 @@ def test_full_width_letters_spell_the_same_class():
         actual=["cat", "\uff43\uff41\uff54", "dog", "owl"], predicted=["cat", "cat", "dog", "dog"]
     )
     assert report.get("accuracy").value == 0.75
+
+
+@pytest.mark.parametrize("actual, score", [("y_*", "p_*"), ("y_a,y_b", "p_a,p_b")])
+def test_patterns_and_lists_of_names_find_the_header_below_a_title_as_wide_as_it(tmp_path, actual, score):
+    y = np.column_stack([Y > 1500, P > 1500]).astype(int)
+    rows = [("y_a", "y_b", "p_a", "p_b"), *zip(*y.T, P, Y + P, strict=True)]
+    report = tr.evaluate(write(tmp_path / "t.csv", "Made,by,the,team", rows), actual=actual, score=score)
+    expected = metrics.roc_auc_score(y, np.column_stack([P, Y + P]))
+    assert report.get("auc_ovr_macro").value == pytest.approx(expected)

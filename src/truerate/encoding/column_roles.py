@@ -25,7 +25,7 @@ from truerate.engine.batch import Array
 from truerate.errors import InputError, flag, quoted
 from truerate.io.distributed import refuse_spark
 from truerate.io.table import Request, Role
-from truerate.limits import MAX_CLASSES, MAX_MODELS
+from truerate.limits import MAX_CLASSES, MAX_MODELS, MAX_QUANTILE_LEVELS
 from truerate.options import EvaluateOptions, ReadOptions
 
 # "either" is labels or numbers, whichever the task that is chosen later needs.
@@ -204,6 +204,13 @@ class ColumnRoles:
         elif column.several:
             specs = [("model", given)] if is_one_model(given, self.has_table) else several_models(given)
             found = [self._several(column, *each, getattr(options, "classes", None)) for each in specs]
+            if (
+                column.keyed_by
+                and (most := max((len(each.keys or ()) for each in found), default=0)) > MAX_QUANTILE_LEVELS
+            ):
+                raise InputError(
+                    f"{flag(option)} has {most:,} levels, and the limit is {MAX_QUANTILE_LEVELS}. Give fewer."
+                )
         elif column.role == "outcome":
             ref = (column.by_class and self._one_hot(given, name)) or self.ref(given, name, role)
             found = [NamedColumns(ref.name, option, (ref,))]

@@ -25,6 +25,8 @@ _TRUTHS = {"true": "1", "false": "0"}
 
 def spelling(value: Any) -> str:
     """A label as it is shown. It is empty for a gap."""
+    if type(value) is str:
+        return unicodedata.normalize("NFC", value).strip()
     if value is None or type(value) is int:
         return "" if value is None else str(value)
     if isinstance(value, Real) and not isinstance(value, bool | np.bool_) and value % 1 == 0:
@@ -35,7 +37,8 @@ def spelling(value: Any) -> str:
 def _plain(value: Any) -> str:
     if type(value) is int:
         return str(value)
-    text = spelling(value).translate(_FULL_WIDTH)
+    text = spelling(value)
+    text = text if text.isascii() else text.translate(_FULL_WIDTH)
     whole = _WHOLE.fullmatch(text)
     return str(int(whole[1])) if whole and len(text) < 100 else _TRUTHS.get(text.lower(), text)
 

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from truerate.errors import InputError, flag, quoted
-from truerate.io.readers.names import loosely, wanted_names
+from truerate.io.readers.names import loosely, wanted_in, wanted_names
 from truerate.io.table import Request
 
 # The header must be among so many rows.
@@ -58,10 +58,9 @@ def usual_rows(rows: Rows, header: int) -> Rows:
 
 def find_header(rows: Rows, request: Request) -> Header:
     """The row with the most named columns. A title that repeats them loses to a row as wide as the table."""
-    wanted = {loosely(name) for name in wanted_names(request)}
-    best = Header(0, -1, 0)
+    wanted, best = wanted_names(request), Header(0, -1, 0)
     for position, row in enumerate(rows):
-        names = len(wanted.intersection(map(loosely, row)))
+        names = wanted_in(row, request)
         if has_content(row) and (names, 3) > best[:2] and (names or position < ROWS_BELOW or not wanted):
             best = max(
                 best, Header(names, _fit(rows, position, first=names > best.names or best.fit < 0), -position)

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from truerate.errors import InputError, NoSuchColumn, listing, quoted, suggestion
-from truerate.io.readers.read_state import ReadState
+from truerate.io.readers.read_state import SEVERAL_ROLES, ReadState
 from truerate.io.table import Request, Role
+from truerate.limits import MAX_CLASSES, MAX_LABELS
 
 # What pandas calls an index that it wrote without a name, when it reads the file again.
 UNNAMED = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
@@ -24,8 +25,39 @@ def loosely(name: object) -> str:
     return re.sub(r"^#(?=.)|[\s_-]+", "", folded(name))
 
 
+# Ways to compare names, from the strictest to the loosest.
+_KEYS: tuple[Callable[[str], str], ...] = (lambda name: str(name).strip(), folded, loosely)
+
+
 def wanted_names(request: Request) -> list[str]:
     return list(dict.fromkeys([*request.columns, *request.ignore]))
+
+
+def wanted_in(row: Sequence[str], request: Request) -> int:
+    """How many of the wanted names a row has. "a,b" and "prob_*" count if it has the columns that they stand for."""
+    cells = set(map(loosely, row))
+
+    def is_there(name: str) -> bool:
+        if loosely(name) in cells or request.columns.get(name) not in SEVERAL_ROLES:
+            return loosely(name) in cells
+        if "," in name:
+            return cells.issuperset(map(loosely, _listed(name).values()))
+        return name.count("*") == 1 and len(_starred(name, row)) > 1
+
+    return len({loosely(name) for name in wanted_names(request) if is_there(name)})
+
+
+def _listed(name: str) -> dict[str, str]:
+    """The column of each class in "a,b" or "a=p1,b=p2"."""
+    items = (item.strip().partition("=") for item in name.split(","))
+    return {label: column or label for label, _, column in items}
+
+
+def _starred(pattern: str, header: Sequence[str]) -> dict[str, str]:
+    """The names that fit a pattern, by what its star stands for."""
+    before, _, after = map(re.escape, pattern.strip().partition("*"))
+    fits = re.compile(f"{before}(.+){after}", re.IGNORECASE).fullmatch
+    return {match[1]: name for name in map(str.strip, header) if (match := fits(name))}
 
 
 def choose_columns(header: Sequence[str], state: ReadState, place: str) -> dict[str, int]:
@@ -33,13 +65,14 @@ def choose_columns(header: Sequence[str], state: ReadState, place: str) -> dict[
     for name in state.several:
         _expand(name, header, state, place)
     request = state.request
-    named = {name: _position(name, header, state, place) for name in wanted_names(request)}
+    spellings = [_positions_by(key, header) for key in _KEYS]
+    named = {name: _position(name, header, spellings, state, place) for name in wanted_names(request)}
     chosen = {name: named[name] for name in request.columns}
     if not request.others:
         return _usable(chosen, place)
-    present = {written.strip() for written in header}
+    present, taken = {written.strip() for written in header}, {*named.values()}
     for position, written in enumerate(header):
-        if position in named.values():
+        if position in taken:
             continue
         name = written.strip()
         if UNNAMED.fullmatch(name) and (position == 0 or name):
@@ -58,12 +91,16 @@ def _expand(name: str, header: Sequence[str], state: ReadState, place: str) -> N
     if loosely(name) in map(loosely, header):
         return
     if "," in name:
-        items = [item.strip().partition("=") for item in name.split(",")]
-        members = {label: column or label for label, _, column in items}
+        members = _listed(name)
     elif name.count("*") == 1:
         members = _matches(name, header, state, place)
     else:
         return
+    if len(members) > (most := max(MAX_CLASSES, MAX_LABELS)):
+        raise InputError(
+            f"{place}: {quoted(name)} stands for {len(members):,} classes or labels, and the limit is {most:,}. "
+            "Name the columns of the common ones."
+        )
     if state.members.setdefault(name, members) != members:
         raise InputError(
             f"{place}: {quoted(name)} matches {listing(members.values())}, but "
@@ -80,16 +117,13 @@ def _expand(name: str, header: Sequence[str], state: ReadState, place: str) -> N
 
 
 def _matches(pattern: str, header: Sequence[str], state: ReadState, place: str) -> dict[str, str]:
-    """By what the star stands for. Columns that are named for something else are none of them."""
-    before, _, after = map(re.escape, pattern.strip().partition("*"))
+    """The columns that a pattern stands for, without those that are named for something else."""
     ours = state.members.get(pattern, {}).values()
     taken = {loosely(name) for name in wanted_names(state.request) if name not in ours}
     found = {
-        match[1]: name
-        for name in map(str.strip, header)
-        if (match := re.fullmatch(f"{before}(.+){after}", name, re.IGNORECASE))
-        and loosely(name) not in taken
-        and not _PREDICTED.fullmatch(name)
+        label: name
+        for label, name in _starred(pattern, header).items()
+        if loosely(name) not in taken and not _PREDICTED.fullmatch(name)
     }
     if len(found) < 2:
         raise InputError(
@@ -109,10 +143,18 @@ def _usable(chosen: dict[str, int], place: str) -> dict[str, int]:
     return chosen
 
 
-def _position(name: str, header: Sequence[str], state: ReadState, place: str) -> int:
-    for key in (lambda text: str(text).strip(), folded, loosely):
-        wanted = key(name)
-        positions = [position for position, written in enumerate(header) if key(written) == wanted]
+def _positions_by(key: Callable[[str], str], header: Sequence[str]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for position, written in enumerate(header):
+        positions.setdefault(key(written), []).append(position)
+    return positions
+
+
+def _position(
+    name: str, header: Sequence[str], spellings: list[dict[str, list[int]]], state: ReadState, place: str
+) -> int:
+    for key, by_spelling in zip(_KEYS, spellings, strict=True):
+        positions = by_spelling.get(key(name), [])
         if len(positions) > 1:
             raise InputError(
                 f"{place}: the name {quoted(name)} appears more than once, in columns "

@@ -11,7 +11,8 @@ from truerate.results.wording import counted
 Locate = Callable[[int], str]
 BATCH_ROWS = 1 << 20
 MOST_FINDINGS = 12
-_PLAIN: dict[Role, Role] = {"vector": "number", "one_hot": "auto", "label_sets": "label"}
+# The roles that may stand for several columns, each with the role that a plain column then has.
+SEVERAL_ROLES: dict[Role, Role] = {"vector": "number", "one_hot": "auto", "label_sets": "label"}
 
 
 @dataclass
@@ -43,10 +44,10 @@ class ReadState:
     widths: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.roles = {name: _PLAIN.get(role, role) for name, role in self.request.columns.items()}
+        self.roles = {name: SEVERAL_ROLES.get(role, role) for name, role in self.request.columns.items()}
         self.named = set(self.roles)
         self.sets = {name for name, role in self.request.columns.items() if role == "label_sets"}
-        self.several = {name: role for name, role in self.request.columns.items() if role in _PLAIN}
+        self.several = {name: role for name, role in self.request.columns.items() if role in SEVERAL_ROLES}
         self.several |= dict.fromkeys(self.sets, "one_hot")
 
     def found(self, finding: str) -> None:

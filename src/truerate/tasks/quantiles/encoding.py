@@ -10,8 +10,7 @@ from truerate.encoding.column_roles import ColumnRoles, NamedColumns
 from truerate.encoding.encoder import Encoding
 from truerate.encoding.scanned_rows import ScannedRows
 from truerate.engine.batch import Array, Layout
-from truerate.errors import InputError, flag, listing, quoted
-from truerate.limits import MAX_QUANTILE_LEVELS
+from truerate.errors import InputError, listing, quoted
 from truerate.options import EvaluateOptions
 
 _HOW = "Give each column its level, as in '0.1=q10,0.5=q50,0.9=q90'; in Python, a dict by level."
@@ -38,10 +37,6 @@ def _level(key: Any, model: str) -> float:
 def _levels(model: NamedColumns) -> list[float]:
     if model.keys is None:
         raise InputError(f"The quantiles of {quoted(model.name)} have no levels. {_HOW}")
-    if len(model.keys) > MAX_QUANTILE_LEVELS:
-        raise InputError(
-            f"{flag('quantiles')} has {len(model.keys):,} levels, and the limit is {MAX_QUANTILE_LEVELS}. Give fewer."
-        )
     levels = [_level(key, model.name) for key in model.keys]
     if len({*levels}) < len(levels):
         raise InputError(f"The quantiles of {quoted(model.name)} have a level twice. Give each once.")
