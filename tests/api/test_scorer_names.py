@@ -2,7 +2,7 @@
 
 import pickle
 import warnings
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -98,3 +98,25 @@ def test_each_name_gives_scikit_learns_score(name):
 def test_a_misspelt_name_gets_the_nearest():
     with pytest.raises(tr.InputError, match="neg_mean_absolute_error"):
         tr.scorer("neg_mean_absolute_eror")
+
+
+@pytest.mark.parametrize("weights", [{}, {"sample_weight": WEIGHT}])
+@pytest.mark.parametrize("average", ["macro", "weighted", "samples"])
+def test_a_model_gains_no_precision_by_predicting_little(average, weights):
+    timid = OneVsRestClassifier(LogisticRegression(C=0.005, class_weight={0: 20, 1: 1}))
+    # Every case has a label, and the last label is rare.
+    rare = np.column_stack([LABELS, X[:, 5] > 1.8])
+    cases = [(timid, rare), (LogisticRegression(C=0.002), FOUR)]
+    for model, outcome in cases[: 1 if average == "samples" else 2]:
+        predicted = model.fit(X, outcome).predict(X)
+        score = partial(metrics.precision_score, outcome, predicted, average=average, **weights)
+        assert score(zero_division=0) < score(zero_division=1)
+        found = tr.scorer(f"precision_{average}")(model, X, outcome, **weights)
+        assert found == pytest.approx(score(zero_division=0))
+
+
+def test_an_output_without_a_deviance_is_not_left_out():
+    counts = np.column_stack([AMOUNTS[:, 0], np.exp(X[:, 1])])
+    model = Ridge().fit(X, counts)
+    assert model.predict(X)[:, 1].min() < 0
+    assert np.isnan(tr.scorer("neg_mean_poisson_deviance")(model, X, counts))

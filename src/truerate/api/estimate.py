@@ -1,6 +1,7 @@
 """`truerate.estimate`, and the general route of the functions in `truerate.metrics`."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -72,8 +73,15 @@ def estimate(
 
 
 def measure_one(
-    metric: Metric, actual: Any, prediction: Any, given: Mapping[str, Any], *, with_interval: bool
+    metric: Metric,
+    actual: Any,
+    prediction: Any,
+    given: Mapping[str, Any],
+    *,
+    with_interval: bool,
+    **changes: Any,
 ) -> tuple[Measured, Slices]:
+    """With the rows that were measured. `changes` are made to the task's declaration of the metric."""
     if metric is PSI:
         return measure_psi(actual, prediction, given, with_interval=with_interval)
     options = checked_options(metric, given, with_interval=with_interval)
@@ -90,8 +98,11 @@ def measure_one(
     if layout.weighted:
         check_weights(slice_masses(dataset.rows)[0, 0])
     design = Design(Level(options.confidence), layout.grouped) if with_interval else None
+    evaluator = task.evaluator(layout, options, 0)
+    if changes:
+        evaluator.metrics = [replace(each, **changes) for each in evaluator.metrics if each.id == metric.id]
     with np.errstate(all="ignore"):
-        return task.evaluator(layout, options, 0).measure_one(dataset.rows, design, metric), dataset.rows
+        return evaluator.measure_one(dataset.rows, design, metric), dataset.rows
 
 
 def checked_options(metric: Metric, given: Mapping[str, Any], *, with_interval: bool) -> EvaluateOptions:

@@ -1,6 +1,7 @@
 """`truerate.scorer`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -9,7 +10,7 @@ from scipy.sparse import issparse
 from scipy.stats import rankdata
 from sklearn.metrics import make_scorer
 
-from truerate.api.estimate import checked_options
+from truerate.api.estimate import checked_options, measure_one
 from truerate.api.metric_functions import function_for
 from truerate.api.scorer_names import SCORER_NAMES
 from truerate.crossval.candidates import response_of
@@ -21,12 +22,17 @@ from truerate.measures.metric import CountMetric, Metric
 from truerate.measures.registry import METRICS, NAMES, find_metric
 from truerate.options import as_list
 from truerate.tasks.classification.case_amounts import amounts_by_case
+from truerate.tasks.classification.counts import COUNTS
 from truerate.tasks.classification.ranking import AUC, AVERAGE_PRECISION
 from truerate.tasks.clustering.task import ClusterMetric
 from truerate.tasks.multiclass.class_ranking import ClassAverage
 from truerate.tasks.multiclass.evaluator import TOP_K
 from truerate.tasks.multiclass.matrix import class_average
 from truerate.tasks.registry import task_of
+
+# An average of precisions leaves out the classes or cases that get no prediction, so a search would choose the model
+# that predicts least. Here such a one counts as 0 if there was anything to find.
+_PRECISION_OR_ZERO = replace(COUNTS["precision"], formula="tp/(tp+fp+1e-100*fn)")
 
 
 def scorer(
@@ -39,7 +45,8 @@ def scorer(
 
     Each name of `sklearn.metrics.get_scorer_names()` works too, such as "neg_mean_absolute_error".
     The options are those of the functions in `truerate.metrics`. Higher is always better, so a loss comes
-    back negated, as from scikit-learn's neg_ scorers. An undefined value is NaN.
+    back negated, as from scikit-learn's neg_ scorers. An undefined value is NaN, except that in an average of
+    precisions, a class, label or case that is never predicted counts as 0.
     """
     found, given = _named(metric), {"positive": positive, **options}
     for name in ("logits", "lower_is_positive"):
@@ -107,6 +114,12 @@ def _measure(
     found, y_true, y_pred = METRICS[metric], _dense(y_true), _dense(y_pred)
     if _has_columns(y_true) and task_of(found).goal == "numbers":
         return _mean_of_columns(found, y_true, y_pred, weight, options)
+    if getattr(found, "of", None) is COUNTS["precision"]:
+        given = {"weight": weight, **options}
+        measured, _rows = measure_one(
+            found, y_true, y_pred, given, with_interval=False, of=_PRECISION_OR_ZERO
+        )
+        return float(measured.value[0])
     return function_for(found)(y_true, y_pred, weight, **options)
 
 
@@ -123,6 +136,9 @@ def _mean_of_columns(
     actual, weight = np.asarray(actual), None if weight is None else np.asarray(weight)
     function = partial(function_for(metric), weight=weight, **options)
     values = np.array([*map(function, actual.T, np.asarray(prediction).T)])
+    if task_of(metric).goal == "numbers":
+        # Leaving out an undefined output would reward the model that made it so, by a negative count for example.
+        return float(values.mean())
     with np.errstate(invalid="ignore"):
         return float(
             class_average(values, np.average(actual, axis=0, weights=weight) if by_size else None)[0]
