@@ -127,3 +127,13 @@ def test_the_interval_covers():
         own_functions.coverage(own_functions.share_within_one, 60, "groups", 100, random, resamples=200)
         >= 0.9
     )
+
+
+@pytest.mark.parametrize("groups", [2, 3, 5])
+def test_a_mean_over_a_few_groups_gets_students_interval(groups):
+    from scipy import stats
+
+    means = np.random.default_rng(groups).normal(size=groups)
+    found = tr.estimate(np.mean, means.repeat(10), group=np.arange(groups).repeat(10))
+    low, high = stats.ttest_1samp(means, 0).confidence_interval()
+    assert (found.low, found.high) == pytest.approx((low, high), abs=0.04 * (high - low))

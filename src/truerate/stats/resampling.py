@@ -93,4 +93,8 @@ def bca_ends(
     first, last = min(shares[0], plain[0]), max(shares[1], plain[1])
     places = np.array([math.floor(first * (count + 1)), math.ceil(last * (count + 1))]).clip(1, count) - 1
     low, high = np.sort(resampled)[places].tolist()
+    if ndtr(-reach) * (count + 1) < 1:
+        # No resample of a few units lies as far out as Student's quantile calls for, so the t interval adds to it.
+        distance = float(reach * resampled[np.isfinite(resampled)].std())
+        low, high = min(low, value - distance), max(high, value + distance)
     return min(low, value), max(high, value)
