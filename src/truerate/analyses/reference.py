@@ -70,6 +70,8 @@ class Reference:
                 continue
             if differing := [name for name in metric.reads if ours.get(name) != theirs.get(name)]:
                 found = Estimate(math.nan, reason=f"the reference has another {differing[0]}")
+            elif ours.get("levels") != theirs.get("levels"):
+                found = Estimate(math.nan, reason="the reference has quantiles at other levels")
             low, high = np.clip(
                 [found.value + (end - found.value) * stretch for end in found[2:4]], *metric.bounds
             )

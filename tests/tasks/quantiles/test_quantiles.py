@@ -69,3 +69,17 @@ def test_models_are_named_and_crossings_counted():
 def test_bad_input(quantiles, message):
     with pytest.raises(tr.InputError, match=message):
         tr.evaluate(actual=[1.0, 2.0], quantiles=quantiles)
+
+
+def test_a_saved_report_of_other_levels_is_not_compared():
+    actual = np.random.default_rng(0).normal(size=2000)
+
+    def report(levels, **options):
+        quantiles = {level: np.full(2000, np.quantile(actual, level)) for level in levels}
+        return tr.evaluate(actual=actual, quantiles=quantiles, **options)
+
+    wide = report([0.05, 0.95])
+    assert report([0.05, 0.95], reference=wide).tables["reference"][0]["difference"] == 0
+    narrow = report([0.25, 0.75], reference=wide)
+    assert "other levels" in narrow.tables["reference"][0]["reason"]
+    assert "worse than the reference" not in narrow.verdict
