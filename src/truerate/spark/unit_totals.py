@@ -117,4 +117,5 @@ def _delivered(_: int, items: Iterator[tuple[int, Any]]) -> Iterator[tuple[Block
         else:
             mail[number][item[0], item[1].slice].append(item[1])
     for block in sorted(blocks, key=lambda block: block.number):
-        yield block, mail.pop(block.number)
+        # Nothing comes back to a block whose rows were all left out.
+        yield block, mail.pop(block.number, {})
