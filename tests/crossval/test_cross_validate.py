@@ -314,3 +314,25 @@ def test_a_model_that_predicts_only_once_fitted():
 def test_rows_of_mixed_values_suit_the_built_in_models():
     rows = [[float(x), "ab"[label]] for x, label in zip(X[:, 0], Y, strict=True)]
     assert tr.cross_validate("tree", rows, target=Y).get("accuracy").value == 1
+
+
+def test_duplicates_are_noted_among_rows_that_are_clustered():
+    rows = np.tile(np.random.default_rng(0).normal(size=(60, 2)), (2, 1))
+    assert "duplicate_rows" in [note.code for note in tr.cross_validate("gaussian-mixture:2", rows).notes]
+
+
+def test_costs_rank_the_models_in_leave_one_out_too():
+    rows = np.random.default_rng(0).normal(size=(16, 2))
+    options = {"target": rows[:, 0] > 0, "folds": "loo", "jobs": 1}
+    assert tr.cross_validate("tree", rows, **options).settings["metric"] == "accuracy"
+    assert tr.cross_validate("tree", rows, **options, cost_fn=5, cost_fp=1).settings["metric"] == "cost"
+
+
+def test_a_list_of_packed_files_is_no_list_of_documents(tmp_path):
+    import lzma
+
+    paths = [str(tmp_path / f"{name}.csv.xz") for name in "ab"]
+    for path in paths:
+        with lzma.open(path, "wt") as file:
+            file.write("x,y\n" + "".join(f"{np.sin(at + ord(path[-8]))},{at % 2}\n" for at in range(20)))
+    assert tr.cross_validate("tree", paths, target="y").rows["used"] == 40

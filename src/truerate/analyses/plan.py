@@ -1,7 +1,6 @@
 """The options, checked against the kind of predictions before any work is done."""
 
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
 
 from truerate.analyses.gate import parse_requirements
 from truerate.engine.batch import Layout
@@ -12,14 +11,6 @@ from truerate.measures.metric import PSI, CountMetric, Metric
 from truerate.measures.registry import METRICS, find_metric, parameter_names
 from truerate.options import ReportOptions, as_list
 from truerate.tasks.registry import task_named
-
-
-@runtime_checkable
-class Deciding(Protocol):
-    """A task whose options can pose a decision."""
-
-    def asked_metric(self, layout: Layout, options: ReportOptions) -> Metric | None:
-        """The metric that answers it, which then ranks the models."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +52,7 @@ def plan(layout: Layout, options: ReportOptions, *, leave_one_out: bool = False,
         check_given(layout, options, metric, f"{flag(option)} names {metric.id}")
         return metric
 
-    asked = task.asked_metric(layout, options) if isinstance(task, Deciding) else None
-    default = asked or task.default_metric(layout, leave_one_out=leave_one_out)
+    default = task.asked_metric(layout, options) or task.default_metric(layout, leave_one_out=leave_one_out)
     metric = usable(find_metric(options.metric or default.id), "metric")
     if not metric.direction:
         raise InputError(f"{metric.id} cannot rank models, because neither more nor less of it is better.")

@@ -35,6 +35,7 @@ from truerate.results.notes import MODEL_FAILED, Note
 from truerate.results.rows import RowCounts
 from truerate.results.wording import counted, finding, joined
 from truerate.tasks.binary.model_thresholds import as_mapping
+from truerate.tasks.registry import task_named
 
 _KINDS = {"score": "score", "probabilities": "probabilities", "likelihood": "clusters"}
 _MOST_NAMED_FEATURES = 200
@@ -71,7 +72,8 @@ class Experiment:
             name: response_of(estimator, binary=binary) if cases.goal in ("classes", "labels") else "predict"
             for name, estimator in self.estimators.items()
         }
-        if binary and options.metric is None and options.folds == LEAVE_ONE_OUT:
+        asked = options.metric or task_named(cases.layout.task).asked_metric(cases.layout, options)
+        if binary and not asked and options.folds == LEAVE_ONE_OUT:
             # A group by itself often holds one class, and so has no AUC.
             self.options = replace(options, metric="accuracy")
         self.metric = self._check(self.options, expected).metric.id

@@ -26,6 +26,10 @@ from truerate.results.notes import Note
 
 # Text with this many words a row is prose, which a user's own pipeline may well want.
 _PROSE_WORDS = 4
+_FILE_ENDINGS = (
+    ".csv", ".tsv", ".txt", ".gz", ".bz2", ".xz", ".zip", ".xlsx", ".parquet", ".arrow", ".feather", ".arff", ".json",
+    ".jsonl", ".ndjson",
+)  # fmt: skip
 
 
 @dataclass
@@ -98,8 +102,7 @@ def is_table(data: Any) -> bool:
 
 def _is_file_name(text: Any) -> bool:
     """A list of text may be documents to classify."""
-    endings = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".parquet", ".arrow", ".feather", ".jsonl", ".ndjson")
-    return isinstance(text, str) and text.lower().endswith(endings)
+    return isinstance(text, str) and text.lower().endswith(_FILE_ENDINGS)
 
 
 def of_matrix(data: Any, options: CrossvalOptions) -> Features:

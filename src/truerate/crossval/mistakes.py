@@ -95,7 +95,9 @@ def _duplicated_share(cases: Cases, scheme: Scheme, random: Generator) -> float:
             return 0.0
     elif not issparse(own) and tied > 0.9 and len(np.unique(hashes)) < size / 4:
         return 0.0
-    repeated = np.unique(hashes ^ pl.Series(cases.batch.actual).hash().to_numpy(), return_inverse=True)[1]
+    if cases.goal != "clusters":
+        hashes = hashes ^ pl.Series(cases.batch.actual).hash().to_numpy()
+    repeated = np.unique(hashes, return_inverse=True)[1]
     # One repeat is like the next.
     splits = [split for split in scheme.splits if split.repeat == 1][:100]
     found = sum(np.isin(repeated[split.test], repeated[split.training_rows(size)]).sum() for split in splits)

@@ -115,6 +115,10 @@ class Task(ReportKind):
     def default_metric(self, layout: Layout, *, leave_one_out: bool) -> Metric:
         return self.metrics[0]
 
+    def asked_metric(self, layout: Layout, options: ReportOptions) -> Metric | None:
+        """Where the options pose a decision, such as costs do, the metric that answers it and ranks the models."""
+        return None
+
     def check(self, layout: Layout, options: ReportOptions) -> None:
         """Refuse options that do not suit these predictions, before any work is done."""
         for name in options.changed("threshold", "revenue"):
