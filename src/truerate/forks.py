@@ -31,7 +31,7 @@ def require_polars_threads() -> None:
 
 @cache
 def _polars_probe(process: int) -> tuple[threading.Thread, float]:
-    """Once for each process, a query that needs each of Polars' pools of threads."""
+    """A query that needs each of Polars' pools of threads. `process` is only the cache's key."""
     import polars as pl
 
     probe = threading.Thread(

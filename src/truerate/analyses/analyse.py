@@ -99,14 +99,14 @@ class _Analysis:
         layout, options = self.layout, self.options
         settings: Any = {"models": [model.name for model in layout.models], "metric": self.plan.metric.id}
         settings |= self.dataset.settings | {name: getattr(options, name) for name in _SETTINGS}
-        # Of an amount by the case, the column's name.
+        # Where each case has its own cost or revenue, the setting is the column's name.
         columns = settings.get("columns", {})
         settings |= {
             name: columns.get(name, getattr(options, name)) for name in options.changed(*_SETTINGS_IF_GIVEN)
         }
         rivals = len(layout.models) - 1
         optional = {
-            # Two models need no allowance, since an interval's two ends already allow for either one winning.
+            # The winner's interval allows for this many choices. Of two models, its two ends already do.
             "choices": rivals if rivals > 1 and options.interval != "wald" else None,
             "resamples": options.resamples if options.interval == "bootstrap" else None,
             "classes": list(layout.classes) or None,
@@ -129,17 +129,17 @@ class _Analysis:
             self._measure_all_rows(name, evaluator)
         if layout.folds and not self.leave_one_out:
             self._measure_folds()
-        for name, evaluator in self.evaluators.items() if training else ():
-            assert training is not None
-            measured = evaluator.on_training(training).measure(training.rows, None).measured
-            write(report.estimates, name, measured, slice_masses(training.rows)[2], "training")
+        if training is not None:
+            for name, evaluator in self.evaluators.items():
+                measured = evaluator.on_training(training).measure(training.rows, None).measured
+                write(report.estimates, name, measured, slice_masses(training.rows)[2], "training")
         self._rank()
         self._compare()
         recalibrations = measure_changes(report, self.samples, self.evaluators, self.plan, self.design)
         by_column = [SegmentColumn(self.dataset, at, self.design) for at in range(len(layout.segments))]
         for column in by_column:
             column.measure(report, self.evaluators, self.plan.metric, recalibrations)
-        gaps.hold_together(report)
+        gaps.adjust_p_values(report)
         segments.mark_differing(report.rows_of("segments") + report.rows_of("segment_rates"), self.design)
         for column in by_column:
             column.add_causes(report, self.evaluators)
@@ -149,13 +149,12 @@ class _Analysis:
         report, options = self.report, self.options
         self.measure_and_judge(training)
         self._check_dominant_rows()
-        if self.leave_one_out and any(
-            m.goes_by_fold_mean for each in self.evaluators.values() for m in each.metrics
-        ):
-            message = (
+        metrics = (metric for each in self.evaluators.values() for metric in each.metrics)
+        if self.leave_one_out and any(metric.goes_by_fold_mean for metric in metrics):
+            text = (
                 "Leave-one-out pools scores from many fits, which biases the AUC downwards. Go by accuracy."
             )
-            report.notes.append(Note("pooled_auc_biased", message))
+            report.notes.append(Note("pooled_auc_biased", text))
         report.notes += [*self.task.notes(report), *overfitting(report)]
         if options.weak_spots:
             from truerate.rules.weak_spots import add_weak_spots
@@ -170,7 +169,7 @@ class _Analysis:
         return report
 
     def _check_dominant_rows(self) -> None:
-        """A requirement that is met only because of such a row is inconclusive."""
+        """Note a row that carries most of a metric. A requirement that is met only because of it is inconclusive."""
         report, rows = self.report, self.dataset.rows
         found = dominant_rows(
             self.evaluators, self.pooled, self.plan.metric, [each.metric for each in self.plan.requirements]
@@ -245,11 +244,8 @@ class _Analysis:
         rows = []
         for model in report.models:
             part, each = report.decisive(metric.id, model)
-            rows.append(
-                record(
-                    model=model, metric=metric.id, part=part, value=each.value, low=each.low, high=each.high
-                )
-            )
+            figures = {"value": each.value, "low": each.low, "high": each.high}
+            rows.append(record(model=model, metric=metric.id, part=part, **figures))
         rows.sort(key=lambda row: (math.isnan(row["value"]), -row["value"] * metric.direction))
         report.tables["ranking"] = [record(rank=rank, **row) for rank, row in enumerate(rows, 1)]
 

@@ -14,14 +14,15 @@ from truerate.stats.intervals import Level
 from truerate.tasks.evaluator import Evaluator
 from truerate.tasks.registry import task_named
 
-# The shares of that rate which go to the reference, to a lasting change and to single periods.
+# By whether there are a reference and periods: the shares of the false alarms that go to the reference, to a lasting
+# change and to single periods.
 _SHARES = {(True, False): (1.0, 0.0, 0.0), (False, True): (0.0, 0.7, 0.25), (True, True): (0.4, 0.4, 0.2)}
 
 
 def measure_changes(
     report: ReportData, samples: Samples, evaluators: dict[str, Evaluator], plan: Plan, design: Design
 ) -> dict[str, Any]:
-    """It returns each model's recalibration on the reference."""
+    """Add the results to the report, and return each model's recalibration on the reference."""
     if not (shares := _SHARES.get((samples.reference is not None, samples.periods is not None))):
         return {}
     from truerate.analyses.over_time import OverTime
@@ -31,13 +32,10 @@ def measure_changes(
     of_reference = replace(design, grouped=as_given.grouped or isinstance(samples.reference, InBlocks))
     reviewed = max(len(evaluators) - (report.settings["baseline"] is not None), 1)
     against, lasting, single = (share * (1 - design.level.confidence) / reviewed for share in shares)
-    over_time, task = (
-        samples.periods and OverTime(samples, as_given, lasting, single),
-        task_named(report.task),
-    )
-    shown = [
-        METRICS[name] for name in (*(task.headline or [each.id for each in task.metrics]), *task.about_cases)
-    ]
+    over_time = samples.periods and OverTime(samples, as_given, lasting, single)
+    task = task_named(report.task)
+    headline = task.headline or [each.id for each in task.metrics]
+    shown = [METRICS[name] for name in (*headline, *task.about_cases)]
     metrics = [*dict.fromkeys([plan.metric, *shown, *(each.metric for each in plan.requirements)])]
     recalibrations = {}
     for model, evaluator in evaluators.items():

@@ -19,7 +19,7 @@ from truerate.results.data import ReportData
 from truerate.results.estimates import Estimate
 from truerate.results.rows import Comparison, record
 from truerate.stats import intervals, power, significance
-from truerate.stats.design import TUNING_INFLATION, Design, unbiased
+from truerate.stats.design import TOO_FEW_UNITS, TUNING_INFLATION, Design, unbiased
 from truerate.stats.intervals import Level
 from truerate.tasks.evaluator import Evaluator
 
@@ -40,8 +40,8 @@ class _Test(NamedTuple):
     reach: Callable[[Level], tuple[float, float]]
 
 
-def _gap(value: float, other: float) -> float:
-    """Rounding is no difference, however steadily it falls on one side."""
+def _difference(value: float, other: float) -> float:
+    """0 where they differ by rounding alone, which a paired test could otherwise find significant."""
     return 0.0 if abs(value - other) < 1e-13 * abs(value) else value - other
 
 
@@ -116,18 +116,17 @@ class Comparer:
                 if model != baseline
             }
         self.release()
-        differences = {model: _gap(figures[model][1].value, figures[baseline][1].value) for model in tests}
+        differences = {
+            model: _difference(figures[model][1].value, figures[baseline][1].value) for model in tests
+        }
         p_values = {model: test.p_value for model, test in tests.items() if isinstance(test, _Test)}
         # A baseline that won the ranking could have been any of the models, so every pair counts as a test.
         count = len(p_values) if named else len(p_values) * (len(p_values) + 1) // 2
         adjusted = significance.holm(np.array([*p_values.values()]), count)
         # How many tests each one would still count among once the clearer ones are settled.
         among = {model: count - at for at, model in enumerate(sorted(p_values, key=p_values.__getitem__))}
-        if (
-            not named
-            and len(p_values) == len(tests)
-            and all(gap * metric.direction < 0 for gap in differences.values())
-        ):
+        is_ahead = all(gap * metric.direction < 0 for gap in differences.values())
+        if not named and is_ahead and len(p_values) == len(tests):
             # A winner that beats each rival in an unadjusted test is ahead of them all (Hung and Fithian).
             adjusted = np.minimum(adjusted, max(p_values.values()))
             among[[*among][-1]] = 1
@@ -152,7 +151,7 @@ class Comparer:
     def against_no_model(self, metric: Metric, model: str) -> list[Comparison]:
         """Where what no model scores depends on the rows too, the two are compared row for row."""
         results, (part, own) = self.pooled[model], self.report.decisive(metric.id, model)
-        difference = _gap(own.value, self.report.no_model(metric.id))
+        difference = _difference(own.value, self.report.no_model(metric.id))
         is_plain = self.units >= _PLAIN_ROWS and abs(difference) > _PLAIN_GAP * (own.high - own.low) / 2
         if is_plain or not math.isfinite(difference + own.low) or not (found := results.find(metric)):
             return []
@@ -192,16 +191,8 @@ class Comparer:
             below, above = (toward_zero, above) if difference > 0 else (below, toward_zero)
         span = math.inf if self.is_wald else span
         low, high = max(difference - below, -span), min(difference + above, span)
-        return record(
-            **row,
-            se=test.se,
-            low=low,
-            high=high,
-            p_value=test.p_value,
-            p_adjusted=adjusted,
-            method=test.method,
-            reason=None,
-        )
+        row |= {"se": test.se, "low": low, "high": high, "p_value": test.p_value, "p_adjusted": adjusted}
+        return record(**row, method=test.method, reason=None)
 
     def _design(self, *parts: str) -> Design:
         inflation = 1.0
@@ -209,9 +200,7 @@ class Comparer:
             inflation = _REPEATED_INFLATION if self.design.repetition > 1 else _LEARNER_INFLATION
         if "cross_fitted" in parts and not self.is_wald:
             inflation *= TUNING_INFLATION
-        return (
-            self.design if inflation == self.design.inflation else replace(self.design, inflation=inflation)
-        )
+        return replace(self.design, inflation=inflation)
 
     def _pair(
         self,
@@ -223,7 +212,7 @@ class Comparer:
     ) -> _Test | str:
         """The test, or why there is none."""
         (part, own), (other_part, other) = figures[model], figures[baseline]
-        if not math.isfinite(difference := _gap(own.value, other.value)):
+        if not math.isfinite(difference := _difference(own.value, other.value)):
             return (other if math.isfinite(own.value) else own).reason or "a value is not finite"
         design = self._design(part, other_part)
         ours, theirs = (self.pooled[name].replicates.get(metric.id) for name in (model, baseline))
@@ -236,18 +225,11 @@ class Comparer:
         test = self._tested(
             metric, baseline, difference, self._variance(metric, model, baseline, shared), design
         )
-        if (
-            part == other_part == "all"
-            and not self.is_wald
-            and design.inflation == 1
-            and isinstance(test, _Test)
-        ):
-            other_model = self.evaluators[baseline].model
-            if (
-                exact := self.evaluators[model].permutation_test(other_model, self.pooled[model], metric)
-            ) is not None:
-                return test._replace(method="permutation test", p_value=exact)
-        return test
+        if isinstance(test, str) or self.is_wald or design.inflation != 1 or not part == other_part == "all":
+            return test
+        position = self.evaluators[baseline].model
+        exact = self.evaluators[model].permutation_test(position, self.pooled[model], metric)
+        return test if exact is None else test._replace(method="permutation test", p_value=exact)
 
     def _variance(self, metric: Metric, model: str, baseline: str, shared: dict[bytes, UnitTotals]) -> float:
         by_model = self.by_fold if self.by_fold and metric.goes_by_fold_mean else self.pooled
@@ -279,12 +261,12 @@ class Comparer:
         design: Design,
         skew: float = 0.0,
     ) -> _Test | str:
-        """`model` gives the sample's size."""
+        """The test of a difference with this variance, or why there is none. The sample's size is that of `model`."""
         found: Any = self.pooled[model].find(metric)
         (family, each), variance = found, variance * design.inflation
         if math.isnan(variance) or not family.can_be_tested:
-            return "too few independent rows to estimate a spread"
-        # Only the results may have shown that a mean is one of right and wrong.
+            return TOO_FEW_UNITS
+        # A mean by item counts as a rate once its results turn out to be all 0 or 1.
         se, metric = math.sqrt(variance), metric if metric.counting else each.metric
         name = (
             "DeLong, {} test" if metric.counting == "auc" and metric.needs == "scores" else "paired {} test"
@@ -296,9 +278,9 @@ class Comparer:
         size *= self.design.inflation
         freedom, spread = size - 1 if each.freedom is None else float(each.freedom[0]), se
         if math.isnan(freedom):
-            return "too few independent rows to estimate a spread"
+            return TOO_FEW_UNITS
         if metric.id in family.steps:
-            # Models may differ on dear cases of which the sample has none, so half of one is added each way.
+            # Models may differ on costly cases of which the sample has none, so half of one is added each way.
             spread = math.sqrt(variance + family.steps[metric.id][0] ** 2)
         if metric.counting and (variance < 1e-24 or metric.counting != "auc"):
             # One disagreement each way is added, so that models which happen to agree are not called identical.

@@ -28,7 +28,7 @@ class Dominant(NamedTuple):
     model: str
     metric: Metric
     noun: str
-    # From a batch to which of its rows it is.
+    # From a batch to a mask of the dominant row, or of the group's rows.
     marks: Callable[[Batch], Array]
 
 
@@ -61,7 +61,7 @@ class _Largest(NamedTuple):
         )
 
 
-def _carrier(
+def _dominant_mask(
     slices: Slices, amounts: Callable[[Batch], Array], has_units: bool
 ) -> Callable[[Batch], Array] | None:
     """The row or unit that has more than half of the sum, where many add to it. One infinite amount is all of it."""
@@ -86,7 +86,7 @@ def _carrier(
     return partial(_in_unit, found.unit) if has_units else partial(_at_least, amounts, found.amount)
 
 
-def _suspects(
+def _sums_to_check(
     evaluator: Evaluator, results: ModelMetrics, metric: Metric
 ) -> Iterator[Callable[[Batch], Array]]:
     """The sums that one row may dominate. Their squares, which are known already, rule out nearly all."""
@@ -115,16 +115,10 @@ def dominant_rows(
     found = []
     for (model, evaluator), metric in product(evaluators.items(), dict.fromkeys([ranking, *required])):
         layout, results = evaluator.layout, pooled[model]
-        for amounts in _suspects(evaluator, results, metric):
-            if marks := _carrier(results.slices, amounts, layout.grouped or layout.repetition > 1):
-                found.append(
-                    Dominant(
-                        model,
-                        metric,
-                        "stretch of time" if layout.in_time_blocks else "group" if layout.grouped else "row",
-                        marks,
-                    )
-                )
+        noun = "stretch of time" if layout.in_time_blocks else "group" if layout.grouped else "row"
+        for amounts in _sums_to_check(evaluator, results, metric):
+            if marks := _dominant_mask(results.slices, amounts, layout.grouped or layout.repetition > 1):
+                found.append(Dominant(model, metric, noun, marks))
                 break
     return found
 
@@ -142,9 +136,8 @@ def dominant_note(
     )
     figures = []
     for each in found[:3]:
-        without = evaluators[each.model].measure(rows.where(partial(is_ordinary, [each])), None, metric)[
-            metric
-        ]
+        others = rows.where(partial(is_ordinary, [each]))
+        without = evaluators[each.model].measure(others, None, metric)[metric]
         whose = f" for {each.model}" * (len(order) > 1)
         figures.append(
             f"{number(without.value[0])} and not {number(report.get(metric.id, each.model).value)}{whose}"

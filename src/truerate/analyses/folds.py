@@ -56,10 +56,7 @@ def _left_out(by_fold: Measured, names: Sequence[str]) -> Array:
     for column in np.flatnonzero(undefined.any(axis=0)):
         folds = np.flatnonzero(undefined[:, column]).tolist()
         cause = None if by_fold.reason is None else by_fold.reason.reshape(len(names), -1)[folds[0], column]
-        which = (
-            "every fold"
-            if len(folds) == len(names)
-            else f"fold {listing((names[fold] for fold in folds), 5)}"
-        )
+        named = listing((names[fold] for fold in folds), 5)
+        which = "every fold" if len(folds) == len(names) else f"fold {named}"
         reasons[column] = f"leaves out {which}: {cause or 'undefined'}"
     return reasons.reshape(1, *by_fold.value.shape[1:])

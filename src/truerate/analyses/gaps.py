@@ -21,9 +21,10 @@ _MOST_PAIRED = 12
 _WELL_BELOW = 100
 
 
-class Spread(NamedTuple):
+class Comparable(NamedTuple):
     """The segments that can be compared, with the standard errors that their intervals imply on each side."""
 
+    # Their positions among all the column's segments.
     at: Array
     value: Array
     below: Array
@@ -31,20 +32,20 @@ class Spread(NamedTuple):
     freedom: Array
 
 
-def spread_of(found: SegmentValues, level: Level, fewest: int = FEWEST_ROWS) -> Spread:
+def comparable_segments(found: SegmentValues, level: Level) -> Comparable:
     each = found.measured
-    at = np.flatnonzero((found.rows >= fewest) & np.isfinite(each.value))
+    at = np.flatnonzero((found.rows >= FEWEST_ROWS) & np.isfinite(each.value))
     value, freedom = each.value[at], np.full(len(at), 1e9)
     if each.ends is None:
         exact = np.full(len(at), np.nan if each.metric.has_interval else 0.0)
-        return Spread(at, value, exact, exact, freedom)
+        return Comparable(at, value, exact, exact, freedom)
     if each.size is not None and not each.metric.counting:
         freedom = np.fmax(each.size[at] - 1, 1.0)
     if each.freedom is not None:
         freedom = np.fmin(freedom, np.maximum(each.freedom[at], 1.0))
     critical = level.critical(freedom)
     low, high = (end[at] for end in each.ends)
-    return Spread(
+    return Comparable(
         at, value, np.maximum(value - low, 0) / critical, np.maximum(high - value, 0) / critical, freedom
     )
 
@@ -57,7 +58,7 @@ def extreme_pairs(upper: Array, lower: Array) -> tuple[Array, Array]:
 
 
 class Pairs(NamedTuple):
-    """Positions in a spread, the difference's standard error towards 0, and the pair's own p-value."""
+    """Positions among the comparable segments, the difference's standard error towards 0, and its p-value."""
 
     upper: Array
     lower: Array
@@ -66,18 +67,16 @@ class Pairs(NamedTuple):
     p_value: Array
 
 
-def _tested(each: Measured, spread: Spread, upper: Array, lower: Array) -> Pairs:
+def _tested(each: Measured, usable: Comparable, upper: Array, lower: Array) -> Pairs:
     # Welch's degrees of freedom would trust a few groups that happen to agree, so these are Hsu's.
-    se, freedom = (
-        np.hypot(spread.below[upper], spread.above[lower]),
-        np.minimum(spread.freedom[upper], spread.freedom[lower]),
-    )
-    p_value = significance.two_sided(spread.value[upper] - spread.value[lower], se, freedom)
+    freedom = np.minimum(usable.freedom[upper], usable.freedom[lower])
+    se = np.hypot(usable.below[upper], usable.above[lower])
+    p_value = significance.two_sided(usable.value[upper] - usable.value[lower], se, freedom)
     if each.size is not None and each.variance is not None:
-        # The smaller of the two is the one whose tail needs care.
-        first, second, metric = spread.at[upper], spread.at[lower], each.metric
+        # The smaller segment may vary too little by chance, so it is also tested as if it were like the other.
+        first, second, metric = usable.at[upper], usable.at[lower], each.metric
         value, variance = each.powered()
-        size = counted_size(each, np.full(len(value), np.median(spread.value)))
+        size = counted_size(each, np.full(len(value), np.median(usable.value)))
         own, other = np.where(size[first] <= size[second], [first, second], [second, first])
         alike = variance[other] * (size[other] / size[own] + 1)
         # Two small samples vary more around their common share than it implies, by N/(N − 1).
@@ -89,24 +88,24 @@ def _tested(each: Measured, spread: Spread, upper: Array, lower: Array) -> Pairs
     return Pairs(upper, lower, se, freedom, np.nan_to_num(p_value, nan=1.0))
 
 
-def _clearest_pairs(each: Measured, spread: Spread, level: Level) -> Pairs:
-    critical = level.critical(spread.freedom)
+def _clearest_pairs(each: Measured, usable: Comparable, level: Level) -> Pairs:
+    critical = level.critical(usable.freedom)
     upper, lower = extreme_pairs(
-        spread.value - critical * spread.below, spread.value + critical * spread.above
+        usable.value - critical * usable.below, usable.value + critical * usable.above
     )
-    is_apart = spread.value[upper] > spread.value[lower]
-    return _tested(each, spread, upper[is_apart], lower[is_apart])
+    is_apart = usable.value[upper] > usable.value[lower]
+    return _tested(each, usable, upper[is_apart], lower[is_apart])
 
 
-def _largest_possible(each: Measured, spread: Spread, level: Level) -> float:
-    """Whichever two are truly the extremes, their own interval is among these, so no allowance is needed."""
+def _largest_possible(each: Measured, usable: Comparable, level: Level) -> float:
+    """The gap's upper end: the highest over all pairs. The true extremes are among them, so it needs no allowance."""
     span = each.metric.bounds[1] - each.metric.bounds[0]
-    if np.isnan(spread.below + spread.above).any():
+    if np.isnan(usable.below + usable.above).any():
         return span
-    critical = level.critical(spread.freedom)
-    above, below = critical * spread.above, critical * spread.below
-    upper, lower = extreme_pairs(spread.value + above, spread.value - below)
-    reached = spread.value[upper] - spread.value[lower] + np.hypot(above[upper], below[lower])
+    critical = level.critical(usable.freedom)
+    above, below = critical * usable.above, critical * usable.below
+    upper, lower = extreme_pairs(usable.value + above, usable.value - below)
+    reached = usable.value[upper] - usable.value[lower] + np.hypot(above[upper], below[lower])
     return min(float(reached.max()), span)
 
 
@@ -117,14 +116,9 @@ def gap_row(
     prevalence: Measured | None = None,
 ) -> Record:
     """`one_by_one` are the segments' tests against the rest, which see a single odd one sooner than pairs do."""
-    each, spread, alpha = found.measured, spread_of(found, level), 1 - level.confidence
-    count, values = len(spread.at), spread.value
-    row: Record = {
-        "column": found.column,
-        "metric": each.metric.id,
-        "segments": count,
-        "follows_prevalence": False,
-    }
+    each, usable, alpha = found.measured, comparable_segments(found, level), 1 - level.confidence
+    count, values = len(usable.at), usable.value
+    row = record(column=found.column, metric=each.metric.id, segments=count, follows_prevalence=False)
     row |= dict.fromkeys(
         ("difference", "ratio", "low", "high", "p_value", "highest_value", "lowest_value"), math.nan
     )
@@ -135,20 +129,21 @@ def gap_row(
         return record(**row | {"p_value": by_rest})
     # Among equal values, the highest and the lowest are still two segments.
     top, bottom = int(values.argmax()), count - 1 - int(values[::-1].argmin())
-    difference, names = (
-        float(values[top] - values[bottom]),
-        [found.names[at] for at in spread.at[[top, bottom]]],
-    )
-    row |= {"difference": difference, "highest": names[0], "lowest": names[1]}
+    difference = float(values[top] - values[bottom])
+    row |= {
+        "difference": difference,
+        "highest": found.names[usable.at[top]],
+        "lowest": found.names[usable.at[bottom]],
+    }
     row |= {"highest_value": values[top], "lowest_value": values[bottom]}
     row["ratio"] = values[bottom] / values[top] if values[bottom] >= 0 and values[top] > 0 else math.nan
-    if np.count_nonzero(spread.below + spread.above >= 0) < 2 or not each.metric.has_interval:
+    if np.count_nonzero(usable.below + usable.above >= 0) < 2 or not each.metric.has_interval:
         return record(**row | {"p_value": by_rest})
 
     # With two segments the two kinds of test are one. Otherwise they share the level.
     kinds = 2 if tested and count > 2 else 1
     tests = kinds * count * (count - 1) / 2
-    pairs = _clearest_pairs(each, spread, level.among(tests))
+    pairs = _clearest_pairs(each, usable, level.among(tests))
     adjusted = np.minimum(pairs.p_value * tests, 1.0)
     p_value = float(np.fmin(adjusted.min(initial=1.0), by_rest * kinds if kinds > 1 else 1.0))
     low = 0.0
@@ -161,35 +156,35 @@ def gap_row(
         ends = np.where(adjusted <= alpha, apart - level.among(tests).critical(pairs.freedom) * pairs.se, 0.0)
         best = int(np.where(adjusted <= max(alpha / _WELL_BELOW, adjusted.min()), ends, -np.inf).argmax())
         low = float(ends.max())
-        row |= _named(found, spread, int(pairs.upper[best]), int(pairs.lower[best]))
+        row |= _named(found, usable, int(pairs.upper[best]), int(pairs.lower[best]))
         if prevalence is not None:
             shares = found._replace(measured=prevalence)
             row["follows_prevalence"] = _is_higher(
-                shares, spread.at[[pairs.upper[best], pairs.lower[best]]], level
+                shares, usable.at[[pairs.upper[best], pairs.lower[best]]], level
             )
-    high = max(_largest_possible(each, spread, level), difference)
+    high = max(_largest_possible(each, usable, level), difference)
     return record(**row | {"low": min(low, difference), "high": high, "p_value": p_value})
 
 
-def _named(found: SegmentValues, spread: Spread, upper: int, lower: int) -> Record:
-    above, below = (found.names[spread.at[at]] for at in (upper, lower))
-    if len(spread.at) == 2:
+def _named(found: SegmentValues, usable: Comparable, upper: int, lower: int) -> Record:
+    above, below = (found.names[usable.at[at]] for at in (upper, lower))
+    if len(usable.at) == 2:
         is_above = found.measured.metric.direction < 0
     else:
-        is_above = spread.value[upper] + spread.value[lower] > 2 * np.median(spread.value)
+        is_above = usable.value[upper] + usable.value[lower] > 2 * np.median(usable.value)
     return {"above": above, "below": below, "outlier": above if is_above else below}
 
 
 def _is_higher(found: SegmentValues, pair: Array, level: Level) -> bool:
-    spread = spread_of(found, level)
-    upper, lower = spread.at.searchsorted(pair[:, None])
-    is_higher = spread.value[upper] > spread.value[lower]
+    usable = comparable_segments(found, level)
+    upper, lower = usable.at.searchsorted(pair[:, None])
+    is_higher = usable.value[upper] > usable.value[lower]
     return bool(
-        is_higher[0] and _tested(found.measured, spread, upper, lower).p_value[0] <= 1 - level.confidence
+        is_higher[0] and _tested(found.measured, usable, upper, lower).p_value[0] <= 1 - level.confidence
     )
 
 
-def hold_together(report: ReportData) -> None:
+def adjust_p_values(report: ReportData) -> None:
     """Holm's adjustment over all models, columns and metrics, in which the ranking metric has half of the level.
 
     A segment is flagged only within a gap that is real by this, so the one level covers all that is said of segments.
@@ -212,13 +207,11 @@ def is_real(report: ReportData, row: Record) -> bool:
 
 
 def gravity(report: ReportData, row: Record) -> tuple[int, float]:
-    """Rates of error come first, and what the share of positives explains last. Then by how large a gap surely is."""
-    is_rate = bool(METRICS[row["metric"]].counting)
-    kind = (
-        0
-        if row["follows_prevalence"]
-        else 1
-        if row["metric"] in task_named(report.task).gaps_of_cases
-        else 2 + is_rate
-    )
+    """A sort key: gaps in error rates are gravest, and those that prevalence explains least. Then by the low end."""
+    if row["follows_prevalence"]:
+        kind = 0
+    elif row["metric"] in task_named(report.task).gaps_of_cases:
+        kind = 1
+    else:
+        kind = 3 if METRICS[row["metric"]].counting else 2
     return kind, row["low"] if row["low"] > 0 else 0.0

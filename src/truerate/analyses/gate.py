@@ -1,10 +1,9 @@
 """Requirements that a model must meet before it ships."""
 
 import math
-from typing import Any
 
 from truerate.analyses.margins import margin_of
-from truerate.analyses.reference import apart
+from truerate.analyses.reference import independent_difference
 from truerate.analyses.segment_gate import in_each, in_gap
 from truerate.engine.batch import Layout
 from truerate.errors import InputError, flag, quoted
@@ -13,7 +12,7 @@ from truerate.measures.metric import PSI
 from truerate.options import ReportOptions, as_list
 from truerate.results.data import ReportData
 from truerate.results.estimates import Estimate, Key
-from truerate.results.rows import Requirement, record
+from truerate.results.rows import Comparison, Requirement, record
 from truerate.stats import power
 from truerate.stats.intervals import Level
 
@@ -42,7 +41,7 @@ def _lacking(requirement: Inequality, layout: Layout, options: ReportOptions) ->
             return (
                 f"cannot be tested, since segments are compared only with each other. Leave out '{scope}:'."
             )
-        if not layout.segments and options.by is None:
+        if not layout.segments:
             return f"needs segments. Name their column with {flag('by')}."
         if scope == "gap" and (requirement.direction > 0 or requirement.bound <= 0):
             return "must limit the gap from above, by more than 0. Write it like 'gap:recall<=0.1'."
@@ -67,10 +66,8 @@ def judge(
     report: ReportData, requirements: list[Inequality], baseline: str | None, repetition: float
 ) -> list[Requirement]:
     rows = [
-        (_in_segments if requirement.scope in _OF_SEGMENTS else _judged)(
-            report, requirement, model, repetition
-        )
-        for requirement in requirements
+        (_in_segments if each.scope in _OF_SEGMENTS else _judged)(report, each, model, repetition)
+        for each in requirements
         for model in report.models
         if model != baseline
     ]
@@ -81,11 +78,9 @@ def judge(
 def _in_segments(report: ReportData, requirement: Inequality, model: str, repetition: float) -> Requirement:
     metric, scope = requirement.metric, str(requirement.scope)
     if (model, metric.id) not in report.by_segment:
-        # The model lacks the metric, or the segments were set aside. Then all rows are one segment, with no gap.
+        # The model lacks the metric, or has it only for all rows together.
         whole = _judged(report, requirement._replace(scope=None), model, repetition)
-        if scope == "gap" and "by" not in report.settings:
-            whole.update({"outcome": "pass", "value": 0.0})
-        elif "by" in report.settings and not math.isnan(whole["value"]):
+        if not math.isnan(whole["value"]):
             whole.update({"outcome": "inconclusive", "reason": f"segments have no {metric.id}"})
         return whole
     found = {"detectable": math.nan} | _OF_SEGMENTS[scope](report, requirement, model, repetition)
@@ -98,15 +93,18 @@ def _in_segments(report: ReportData, requirement: Inequality, model: str, repeti
 def _latest(report: ReportData, requirement: Inequality) -> str:
     """The newest whole period that has most of its outcomes, if the metric needs them; failing that, the newest."""
     periods = report.rows_of("periods", report.tables["periods"][0]["model"])
-    rows = [row for row in periods if row["n"] or (row["pending"] and requirement.metric is PSI)]
-    whole = [
-        row
-        for row in rows
-        if row["flag"] != "part"
-        and (row["n"] > row["pending"] or requirement.metric is PSI)
-        and row["part"] == "all"
-    ]
+    needs_outcomes = requirement.metric is not PSI
+    rows = [row for row in periods if row["n"] or (row["pending"] and not needs_outcomes)]
+    whole = [row for row in rows if row["flag"] != "part" and row["part"] == "all"]
+    whole = [row for row in whole if row["n"] > row["pending"] or not needs_outcomes]
     return str((whole or rows)[-1]["period"])
+
+
+def _comparison(report: ReportData, requirement: Inequality, model: str) -> Comparison | None:
+    rows = report.comparisons if requirement.relative == "baseline" else []
+    return next(
+        (row for row in rows if (row["metric"], row["model"]) == (requirement.metric.id, model)), None
+    )
 
 
 def _measured(
@@ -116,11 +114,7 @@ def _measured(
     metric = requirement.metric
     absent = Estimate(math.nan, reason=f"this model's predictions give no {metric.id}")
     if requirement.relative == "baseline":
-        rows: Any = (
-            row for row in report.comparisons if row["metric"] == metric.id and row["model"] == model
-        )
-        row = next(rows, None)
-        if row is None:
+        if (row := _comparison(report, requirement, model)) is None:
             return absent, None
         return Estimate(row["difference"], row["se"], row["low"], row["high"], reason=row["reason"]), None
     own = report.decisive(metric.id, model)[1]
@@ -135,9 +129,8 @@ def _measured(
 def _critical(report: ReportData, requirement: Inequality, model: str, *, is_above: bool) -> float:
     """How many standard errors the interval reaches towards the bound, once the rows are many."""
     level, metric = Level(report.settings["confidence"]), requirement.metric
-    for row in report.comparisons if requirement.relative == "baseline" else ():
-        if row["metric"] == metric.id and row["model"] == model and row["p_value"] > 0:
-            return level.among(row["p_adjusted"] / row["p_value"]).z
+    if (row := _comparison(report, requirement, model)) and row["p_value"] > 0:
+        return level.among(row["p_adjusted"] / row["p_value"]).z
     is_bad_end = not requirement.scope and metric.direction == (1 if is_above else -1)
     return level.among(report.settings.get("choices", 1) if is_bad_end else 1).z
 
@@ -145,10 +138,10 @@ def _critical(report: ReportData, requirement: Inequality, model: str, *, is_abo
 def _judged(report: ReportData, requirement: Inequality, model: str, repetition: float) -> Requirement:
     metric, where = requirement.metric, _latest(report, requirement) if requirement.scope else None
     own, other = _measured(report, requirement, model, where)
-    value, low, high = (own.value, own.low, own.high) if other is None else apart(own, other)
+    value, low, high = (own.value, own.low, own.high) if other is None else independent_difference(own, other)
     # Counts are summed over the repeats, but a limit on one means each row once.
     value /= repetition if metric.shown_as == "amount" else 1.0
-    # A count, or an infinite loss, is what it is.
+    # A count or an infinite loss has no interval, and is judged by its value.
     ends = (value, value) if not metric.has_interval or math.isinf(value) else (low, high)
     met = [bool(requirement.holds(end)) for end in ends]
     outcome = "inconclusive" if math.isnan(ends[0]) or met[0] != met[1] else "pass" if met[0] else "fail"

@@ -22,6 +22,7 @@ from truerate.stats.change_points import Change, Series, find_changes
 from truerate.stats.design import Design
 from truerate.tasks.evaluator import Evaluator
 
+# Below this p-value, the periods are said to differ by more than sampling explains.
 _UNEVEN = 0.005
 
 
@@ -30,7 +31,7 @@ def _on_side(periods: Periods, split: int, is_after: bool, batch: Batch) -> Arra
 
 
 def _series(each: Measured, rows: Array) -> Series | None:
-    """Of the periods with rows enough; None where they are fewer than two.
+    """The series of the periods with rows enough; None where they are fewer than two.
 
     A period's own variance goes up and down with its value, so the test starts from what its size alone implies.
     """
@@ -65,14 +66,11 @@ class OverTime:
     def __init__(self, samples: Samples, design: Design, alpha: float, single_alpha: float) -> None:
         """The two levels are those of each model's test of a lasting change, and of all its single periods."""
         self.periods, self.rows = cast(Periods, samples.periods), cast(Slices, samples.in_periods)
-        self.everything, self.design, self.alphas = (
-            cast(Slices, samples.with_pending),
-            design,
-            (alpha, single_alpha),
-        )
-        split = partial(type(self.rows).split, code=self.periods.code, count=len(self.periods.names))
-        self.slices = split(self.rows)
-        self.with_pending = self.slices if self.everything is self.rows else split(self.everything)
+        self.everything = cast(Slices, samples.with_pending)
+        self.design, self.alphas = design, (alpha, single_alpha)
+        by_period = self.periods.code, len(self.periods.names)
+        self.slices = self.rows.split(*by_period)
+        self.with_pending = self.slices if self.everything is self.rows else self.everything.split(*by_period)
         self.known = slice_masses(self.slices)[2]
         self.predicted = slice_masses(self.with_pending)[2]
         self.first_period = samples.first_period
@@ -95,12 +93,8 @@ class OverTime:
         if not (found := results.find(metric)):
             return
         each, blank = found[1], np.full(len(names), np.nan)
-        expected = evaluator.expected(
-            self.with_pending,
-            metric,
-            reference and reference.recalibration,
-            results if self.with_pending is self.slices else None,
-        )
+        known = results if self.with_pending is self.slices else None
+        expected = evaluator.expected(self.with_pending, metric, reference and reference.recalibration, known)
         results.release()
         flags = self._flags()
         if (series := _series(each, self.known)) is not None:
@@ -159,10 +153,10 @@ class OverTime:
             p_value=change.p_value,
             detectable=change.detectable * scale,
         )
-        return row | self._why(change.split if is_real else None, evaluator, metric)
+        return row | self._cause(change.split if is_real else None, evaluator, metric)
 
-    def _why(self, split: int | None, evaluator: Evaluator, metric: Metric) -> Record:
-        """From the rows before that period and the rows since, with the probabilities corrected on the first."""
+    def _cause(self, split: int | None, evaluator: Evaluator, metric: Metric) -> Record:
+        """Why it changed, from the rows before the period `split` and those since. The first recalibrate the model."""
         if split is None:
             return record(split=None, expected_change=math.nan, psi=math.nan, cause=None)
         sides = [self.rows.where(partial(_on_side, self.periods, split, side)) for side in (False, True)]

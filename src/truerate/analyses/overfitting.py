@@ -25,10 +25,8 @@ def overfitting(report: ReportData) -> Iterator[Note]:
 
 def _overfitting(report: ReportData, model: str) -> str | None:
     metric = METRICS[report.settings["metric"]]
-    training, validation = (
-        (report.estimates.find(Key(model, metric.id, "training")) or Estimate(math.nan)).value,
-        report.decisive(metric.id, model)[1],
-    )
+    training = (report.estimates.find(Key(model, metric.id, "training")) or Estimate(math.nan)).value
+    validation = report.decisive(metric.id, model)[1]
     gap = (training - validation.value) * metric.direction
     far = _OVERFIT_POINTS if metric.bounds[1] == 1 else _OVERFIT_SHARE * abs(validation.value)
     if metric.has_interval and gap > far and not validation.low <= training <= validation.high:

@@ -17,6 +17,7 @@ from truerate.errors import InputError, flag, listing, quoted
 from truerate.limits import MAX_PERIODS
 
 UNITS = ("hour", "day", "week", "month", "quarter", "year")
+# The default unit gives at most and at least so many periods, with so many rows in each on average.
 _READABLE, _FEWEST, _ROWS_EACH = 60, 4, 50
 # Up to so many different times are known one by one.
 _MOST_DISTINCT = 400
@@ -35,7 +36,7 @@ _STEPS = {
 class Span(NamedTuple):
     first: float
     last: float
-    # None where there are many.
+    # The different times; None where there are many.
     distinct: Array | None
 
     def __or__(self, other: "Span") -> "Span":
@@ -67,7 +68,7 @@ class Periods(NamedTuple):
     starts: Array
     # Whether the rows cover only some of the first period, and of the last.
     part: tuple[bool, bool] = (False, False)
-    # Where all starts are whole numbers of this apart, a table gives each row's period.
+    # A step, such as a day, of which every period is a whole number. A look-up then replaces the binary search.
     tick: float = 0.0
 
     def code(self, batch: Batch) -> Array:
@@ -138,7 +139,7 @@ def parse_every(every: Any) -> str | float | None:
 
 
 def _numbers_of(span: Span, calendar: Calendar, unit: str) -> tuple[int, int]:
-    """Of the first and the last period, counted from 1970."""
+    """The numbers of the first and the last period, counted from 1970."""
     code, size, shift = _STEPS[unit]
     first, last = (int(calendar.moment(end).astype(f"datetime64[{code}]").astype(int)) for end in span[:2])
     return (first + shift) // size, (last + shift) // size

@@ -33,20 +33,15 @@ def plan(layout: Layout, options: ReportOptions, *, leave_one_out: bool = False,
             raise InputError(
                 f"{flag(name)} is for profit, which needs --revenue: what one positive brings in. Add it."
             )
-    given = [metric for model in layout.models for metric in task.metrics_of(layout, model)] + task.per_class(
-        layout
-    )
-    read = {name for metric in given for name in metric.reads}
+    given = [metric for model in layout.models for metric in task.metrics_of(layout, model)]
+    read = {name for metric in (*given, *task.per_class(layout)) for name in metric.reads}
     for name in options.changed(*(name for name in parameter_names() if name not in read)):
         reader = next(metric for metric in METRICS.values() if name in metric.reads)
         options.refuse([name], f"is for {reader.id}, which these {task.name} predictions do not give")
     if options.weak_spots:
         task.evaluator(layout, options, 0).check_weak_spots()
-    _check_size(
-        layout,
-        len(layout.classes) if task.per_class(layout) else 1,
-        periods + (0 if leave_one_out else len(layout.folds)),
-    )
+    classes = len(layout.classes) if task.per_class(layout) else 1
+    _check_size(layout, classes, periods + (0 if leave_one_out else len(layout.folds)))
 
     def usable(metric: Metric, option: str) -> Metric:
         check_given(layout, options, metric, f"{flag(option)} names {metric.id}")
@@ -54,8 +49,7 @@ def plan(layout: Layout, options: ReportOptions, *, leave_one_out: bool = False,
 
     default = task.asked_metric(layout, options) or task.default_metric(layout, leave_one_out=leave_one_out)
     metric = usable(find_metric(options.metric or default.id), "metric")
-    if not metric.direction:
-        raise InputError(f"{metric.id} cannot rank models, because neither more nor less of it is better.")
+    check_can_rank(metric)
     requirements = parse_requirements(layout, options)
     compared = [usable(find_metric(name), "compare") for name in as_list(options.compare)]
     if compared and len(names) < 2:
@@ -66,6 +60,11 @@ def plan(layout: Layout, options: ReportOptions, *, leave_one_out: bool = False,
         if each.metric is not PSI and usable(each.metric, "require") and each.relative == "baseline"
     ]
     return Plan(metric, requirements, compared)
+
+
+def check_can_rank(metric: Metric) -> None:
+    if not metric.direction:
+        raise InputError(f"{metric.id} cannot rank models, because neither more nor less of it is better.")
 
 
 def check_given(layout: Layout, options: ReportOptions, metric: Metric, request: str) -> None:

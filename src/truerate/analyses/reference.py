@@ -21,7 +21,9 @@ from truerate.stats.significance import two_sided
 from truerate.tasks.evaluator import Evaluator
 
 
-def apart(own: Estimate, other: Estimate, stretch: float = 1.0) -> tuple[float, float, float]:
+def independent_difference(
+    own: Estimate, other: Estimate, stretch: float = 1.0
+) -> tuple[float, float, float]:
     """The difference of two independent estimates and its ends, from their own (Zou and Donner's MOVER)."""
     difference = own.value - other.value
     below = math.hypot(own.value - own.low, other.high - other.value)
@@ -30,7 +32,7 @@ def apart(own: Estimate, other: Estimate, stretch: float = 1.0) -> tuple[float, 
 
 
 class Reference:
-    """One model's."""
+    """One model's results on the reference. Making one writes them to the report, as the part "reference"."""
 
     def __init__(
         self,
@@ -40,11 +42,10 @@ class Reference:
         source: Slices | ReportData,
         design: Design,
     ) -> None:
-        """It writes the part "reference"."""
         self.report, self.model, self.evaluator, self.source = report, model, evaluator, source
         self.bins: Bins | None
         if isinstance(source, ReportData):
-            # A model under a new name succeeds the one that ranked first.
+            # A model that the saved report lacks is compared with the one that ranked first there.
             self.name = model if model in source.models else source.tables["ranking"][0]["model"]
             self._copy(source)
             self.bins = evaluator.saved_score_bins(source, self.name)
@@ -96,9 +97,9 @@ class Reference:
             if other is None or not metric.has_interval:
                 continue
             own, is_tested = report.decisive(metric.id, model)[1], metric is metrics[0]
-            difference, low, high = apart(own, other)
+            difference, low, high = independent_difference(own, other)
             se = np.float64(difference - low if difference > 0 else high - difference) / level.z
-            _, low, high = apart(own, other, tested.z / level.z if is_tested else 1.0)
+            _, low, high = independent_difference(own, other, tested.z / level.z if is_tested else 1.0)
             expected, cause = math.nan, None
             if is_tested:
                 expected = float(self.evaluator.expected(rows, metric, self.recalibration)[0])

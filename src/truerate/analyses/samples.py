@@ -24,7 +24,7 @@ from truerate.results.data import ReportData
 from truerate.tasks.binary.budget import parse_budget
 
 Mask = Callable[[Batch], Array]
-# So few different times show too little of their spread, and then the rows count singly.
+# Time is cut into so many blocks. Where ties leave too few to show a spread, the rows count singly.
 _BLOCKS, _FEWEST_BLOCKS = 12, 8
 
 
@@ -40,7 +40,7 @@ class Samples:
     with_pending: Slices | None = None
     # The first period that is not wholly in the reference.
     first_period: int = 0
-    # Of all the given rows: those without an outcome, and those of the reference that have one.
+    # Masks over all the given rows: those without an outcome, and those of the reference that have one.
     is_pending: Mask | None = None
     is_reference: Mask | None = None
 
@@ -102,10 +102,8 @@ def samples_of(dataset: Dataset, options: ReportOptions) -> Samples:
         samples.periods = periods = periods_of(span, time, options.every, column, dataset.used)
         if kind == "earlier":
             cut = time_of(options.reference, time, span, column)
-            reference, samples.first_period = (
-                [partial(_before, cut)],
-                max(int(periods.starts.searchsorted(cut, "right")) - 1, 0),
-            )
+            reference = [partial(_before, cut)]
+            samples.first_period = max(int(periods.starts.searchsorted(cut, "right")) - 1, 0)
     if reference:
         samples.is_reference = in_reference = partial(_matching, reference, pending)
         samples.reference, samples.reference_rows = rows.where(in_reference), _count(rows, in_reference)

@@ -1,12 +1,14 @@
 """Requirements on every segment, and on the gap between segments."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from truerate.analyses.gaps import extreme_pairs, gap_row, spread_of
+from truerate.analyses.gaps import comparable_segments, extreme_pairs, gap_row
 from truerate.analyses.margins import margin_of
 from truerate.engine.batch import Array
+from truerate.measures.family import Measured
 from truerate.measures.inequality import Inequality
 from truerate.measures.metric import Metric
 from truerate.results.data import ReportData, SegmentValues
@@ -16,7 +18,14 @@ from truerate.results.wording import counted
 from truerate.stats import intervals, power
 from truerate.stats.intervals import Level
 
+# Simulated samples from which the rows that would settle a gap are estimated.
 _DRAWS = 2000
+
+
+def _in_all_columns(columns: list[SegmentValues], pick: Callable[[Measured], Array | None]) -> Array:
+    """An entry for each segment of each column; NaN where `pick` gives None."""
+    picked = ((pick(each.measured), len(each.rows)) for each in columns)
+    return np.concatenate([np.full(size, np.nan) if array is None else array for array, size in picked])
 
 
 def _unmeasured(columns: list[SegmentValues], metric: Metric, is_open: Array | None = None) -> str | None:
@@ -32,21 +41,22 @@ def _unmeasured(columns: list[SegmentValues], metric: Metric, is_open: Array | N
 
 
 def _widened(found: SegmentValues, side: int, level: Level, tests: int) -> Array:
-    """Each segment's upper or lower end, for one of so many tests."""
-    each, spread = found.measured, spread_of(found, level)
+    """Each segment's upper end, or with a negative `side` its lower one, at Bonferroni's level for so many tests."""
+    each, usable = found.measured, comparable_segments(found, level)
     ends, (floor, ceiling) = np.full(len(each.value), np.nan), each.metric.bounds
-    usual, wider = level.critical(spread.freedom), level.among(tests).critical(spread.freedom)
-    se = spread.above if side > 0 else spread.below
+    usual, wider = level.critical(usable.freedom), level.among(tests).critical(usable.freedom)
+    se = usable.above if side > 0 else usable.below
     reach = wider * se
     if each.metric.counting:
+        # Wilson's interval is not symmetric, so it is taken anew for the sample size that the usual end implies.
         share, end = (
-            (x - floor) / (ceiling - floor) for x in (spread.value, spread.value + side * usual * se)
+            (x - floor) / (ceiling - floor) for x in (usable.value, usable.value + side * usual * se)
         )
         size = usual**2 * end * (1 - end) / (end - share) ** 2
         reach = np.fmax(
             reach, np.abs(intervals.wilson(share, size, wider)[side > 0] - share) * (ceiling - floor)
         )
-    ends[spread.at] = np.clip(spread.value + side * reach, floor, ceiling)
+    ends[usable.at] = np.clip(usable.value + side * reach, floor, ceiling)
     return ends
 
 
@@ -56,40 +66,30 @@ def in_each(report: ReportData, requirement: Inequality, model: str, repetition:
     columns = report.by_segment[model, metric.id]
     names = [name for each in columns for name in each.names]
     rows = np.concatenate([each.rows for each in columns])
-    value = np.concatenate([each.measured.value for each in columns])
-    value = value / (repetition if metric.shown_as == "amount" else 1.0)
-    blank, is_shown = np.full(len(value), np.nan), rows >= FEWEST_ROWS
-    low, high, variance = (
-        np.concatenate(
-            [
-                np.full(len(each.rows), np.nan) if own is None else own
-                for each, own in zip(columns, arrays, strict=True)
-            ]
-        )
-        for arrays in (
-            *([each.measured.ends and each.measured.ends[end] for each in columns] for end in (0, 1)),
-            [each.measured.variance for each in columns],
-        )
+    value = _in_all_columns(columns, lambda each: each.value) / (
+        repetition if metric.shown_as == "amount" else 1.0
     )
+    low = _in_all_columns(columns, lambda each: each.ends[0] if each.ends else None)
+    high = _in_all_columns(columns, lambda each: each.ends[1] if each.ends else None)
+    variance, is_shown = _in_all_columns(columns, lambda each: each.variance), rows >= FEWEST_ROWS
+    # A segment passes if its worst end meets the bound, and fails if even its best end does not.
     worst, tests = low if side > 0 else high, max(int((is_shown & ~np.isnan(value)).sum()), 1)
     best = np.concatenate([_widened(each, side, level, tests) for each in columns])
-    # A count, or an infinite loss, is what it is.
+    # A count or an infinite loss has no interval, and is judged by its value.
     is_exact = np.isinf(value) | (not metric.has_interval)
     worst, best = np.where(is_exact, value, worst), np.where(is_exact & is_shown, value, best)
     # A threshold that was tuned on these rows flatters the segments as it does the whole.
     part, expected = report.decisive(metric.id, model)
-    if (
-        part == "cross_fitted"
-        and (whole := report.estimates.find(Key(model, metric.id)))
-        and metric.has_interval
-    ):
+    whole = report.estimates.find(Key(model, metric.id))
+    if part == "cross_fitted" and whole and metric.has_interval:
         drift = side * np.nan_to_num(expected.value - whole.value)
         worst, best = worst + side * min(drift, 0), best + side * max(drift, 0)
     is_open, fails = (rows > 0) & ~requirement.holds(worst), ~np.isnan(best) & ~requirement.holds(best)
     outcome = "fail" if fails.any() else "inconclusive" if is_open.any() else "pass"
     row: Record = {"outcome": outcome, "value": math.nan, "low": math.nan, "high": math.nan}
     row["reason"] = _unmeasured(columns, metric, is_open) if outcome == "inconclusive" else None
-    low, high = (blank, blank) if not metric.has_interval else (worst, best)[::side]
+    low, high = (worst, best)[::side] if metric.has_interval else np.full((2, len(value)), np.nan)
+    # The segment to name is the worst of those that fail, or else of those that are open, or else of all.
     for among in (fails, is_open & is_shown, is_shown):
         if (among := among & ~np.isnan(value)).any():
             at = int(np.flatnonzero(among)[np.argmin(side * value[among])])
@@ -98,20 +98,17 @@ def in_each(report: ReportData, requirement: Inequality, model: str, repetition:
     if outcome != "inconclusive" or "where" not in row or not is_open[at]:
         return row
 
-    is_wrong = is_shown & ~np.isnan(value) & ~requirement.holds(value)
-    critical = level.among(tests).z if is_wrong.any() else level.z
-    margins = [
-        margin_of(
-            requirement, Estimate(value[each], math.sqrt(variance[each]), low[each], high[each]), critical
-        )
-        for each in np.flatnonzero(is_wrong if is_wrong.any() else rows > 0)
-    ]
+    # More rows settle it by failing one segment whose value misses the bound, or without any, by passing them all.
+    misses = is_shown & ~np.isnan(value) & ~requirement.holds(value)
+    critical = level.among(tests).z if misses.any() else level.z
+    estimates = np.array([value, np.sqrt(variance), low, high]).T[misses if misses.any() else rows > 0]
+    margins = [margin_of(requirement, Estimate(*each), critical) for each in estimates]
 
     def chance(growth: float) -> float:
         chances = np.array([each.chance(growth) for each in margins])
-        return float(1 - np.nanprod(1 - chances) if is_wrong.any() else chances.prod())
+        return float(1 - np.nanprod(1 - chances) if misses.any() else chances.prod())
 
-    reach = abs((best if is_wrong[at] else worst)[at] - value[at])
+    reach = abs((best if misses[at] else worst)[at] - value[at])
     return row | {
         "detectable": power.detectable(reach, math.sqrt(variance[at])),
         "growth": power.growth_needed(chance),
@@ -119,19 +116,13 @@ def in_each(report: ReportData, requirement: Inequality, model: str, repetition:
 
 
 def in_gap(report: ReportData, requirement: Inequality, model: str, repetition: float) -> Record:
-    """The same for the columns' gaps."""
+    """A pass needs each column's gap within the bound. A failure allows for how many columns there are."""
     metric, level = requirement.metric, Level(report.settings["confidence"])
     columns = report.by_segment[model, metric.id]
     stricter, gaps = level.among(len(columns)), list[Record]()
+    known = {row["column"]: row for row in report.rows_of("gaps", model) if row["metric"] == metric.id}
     for found in columns:
-        gap = next(
-            (
-                row
-                for row in report.rows_of("gaps", model)
-                if (row["column"], row["metric"]) == (found.column, metric.id)
-            ),
-            None,
-        ) or gap_row(found, level)
+        gap = known.get(found.column) or gap_row(found, level)
         value = gap["difference"] / (repetition if metric.shown_as == "amount" else 1.0)
         low = min(gap["low"], gap_row(found, stricter)["low"]) if columns[1:] else gap["low"]
         ends = (low, gap["high"]) if metric.has_interval else (value, value)
@@ -173,19 +164,19 @@ def in_gap(report: ReportData, requirement: Inequality, model: str, repetition: 
 def _growths(
     found: SegmentValues, bound: float, level: Level, columns: int, random: np.random.Generator
 ) -> Array:
-    """For each of many samples, how many times the rows would settle it. Pairs share segments, so no formula says."""
-    spread, variance = spread_of(found, level), found.measured.variance
-    implied = (spread.below + spread.above) / 2
-    se = implied if variance is None else np.fmin(np.sqrt(variance[spread.at]), implied)
-    reach = np.where(se > 0, np.maximum(se, np.minimum(spread.below, spread.above)), implied)
-    upper, lower = extreme_pairs(spread.value, spread.value)
+    """For each simulated sample, how many times the rows would settle the gap. Correlated pairs rule out a formula."""
+    usable, variance = comparable_segments(found, level), found.measured.variance
+    implied = (usable.below + usable.above) / 2
+    se = implied if variance is None else np.fmin(np.sqrt(variance[usable.at]), implied)
+    reach = np.where(se > 0, np.maximum(se, np.minimum(usable.below, usable.above)), implied)
+    upper, lower = extreme_pairs(usable.value, usable.value)
     paired, places = np.unique([upper, lower], return_inverse=True)
     noise = (random.normal(size=(_DRAWS, len(paired))) * se[paired])[:, places.reshape(2, -1)]
     noise, reach = noise[:, 0] - noise[:, 1], np.hypot(reach[upper], reach[lower])
-    excess = spread.value[upper] - spread.value[lower] - bound
+    excess = usable.value[upper] - usable.value[lower] - bound
     if (is_over := excess > 0).any():
         # Segments that are also tested one by one share the level with those tests.
-        count = len(spread.at)
+        count = len(usable.at)
         critical = level.among(columns * count * (count - 1) / (1 if count > 2 else 2)).z
         roots = ((critical * reach - noise) / excess)[:, is_over].min(axis=1)
     else:

@@ -40,6 +40,7 @@ def allot_budgets(
     if not (budgeted := [each for each in evaluators if isinstance(each, Budgeted)]):
         return
     periods = samples.periods if options.every is not None else None
+    # For each stratum, the one whose flagged share it takes. One that spends a budget follows itself.
     follows = list(range(len(periods.names) if periods else 1))
     others: list[tuple[Mask, int, Periods | None]] = []
     if samples.is_pending:

@@ -26,7 +26,7 @@ from truerate.results.notes import Note
 from truerate.tasks.registry import TASKS
 
 # With fewer rows than this, the labels so far say too little to refuse an update that does not fit them.
-_TELLING_ROWS = 20
+_FEWEST_TO_REFUSE = 20
 _READING = [declared.name for declared in fields(ReadOptions)]
 
 
@@ -47,7 +47,7 @@ class Accumulator:
             name: value.tolist() if name in ("classes", "positive") and hasattr(value, "tolist") else value
             for name, value in options.items()
         }
-        # Beside one cost, the other may come with the rows.
+        # Where only one cost is given here, the other may come as a column in update().
         lacking = [name for name in ("cost_fn", "cost_fp") if self._keywords.get(name) is None]
         self._awaited: dict[str, Any] = dict.fromkeys(lacking * (len(lacking) == 1))
         self._options = _checked(self._keywords | dict.fromkeys(self._awaited, 0.0))
@@ -147,7 +147,7 @@ class Accumulator:
             "one_vs_rest", "classes", "logits", "lower_is_positive"
         ):
             kept: Any = {option: ref.name for option, ref in (*roles.outcome_slots, *roles.model_slots)}
-            # Names alone may not show what the arrays did.
+            # The arrays' shapes may have settled the task, which their names alone would leave open.
             kept["task"] = options.task or (tasks[0].name if len(tasks) == 1 else None)
             tasks = possible_tasks(replace(options, **kept), TASKS)
             for option, ref in sorted(self._numeric, key=lambda slot: slot[1].name):
@@ -196,7 +196,7 @@ class Accumulator:
             return Encoder(known + added, roles, self._options)
         except InputError:
             # Rows that are yet to come may settle it, such as the first of the positive class.
-            if self._encoder is None or known.read < _TELLING_ROWS:
+            if self._encoder is None or known.read < _FEWEST_TO_REFUSE:
                 return None
             raise
 

@@ -23,26 +23,16 @@ from truerate.results.long_table import write
 from truerate.results.wording import joined
 from truerate.stats.design import Design
 from truerate.stats.intervals import Level
-from truerate.tasks.registry import TASKS, task_named, task_of
+from truerate.tasks.registry import TASKS, arguments_for, options_for, task_named
 
 # The options of a single metric, beside those of its task.
 _OF_ROWS = ("count", "missing", "missing_values", "decimal")
 _OF_INTERVALS = ("group", "confidence", "interval", "resamples", "seed")
-# All that some metric takes, beside its weight, its positive class and its own parameters.
+# All that some metric takes, beside its weight, its positive class and its own parameters. It makes the type stubs.
 OPTIONS_OF_ONE_METRIC = (
-    *_OF_ROWS,
-    *_OF_INTERVALS,
-    "task",
-    "threshold",
-    "classes",
-    "one_vs_rest",
-    "spellings",
-    "logits",
-    "lower_is_positive",
-    "population",
-    "query",
-    "row",
-)
+    *_OF_ROWS, *_OF_INTERVALS, "task", "threshold", "classes", "one_vs_rest", "spellings", "logits",
+    "lower_is_positive", "population", "query", "row",
+)  # fmt: skip
 
 
 def estimate(
@@ -86,7 +76,7 @@ def measure_one(
         return measure_psi(actual, prediction, given, with_interval=with_interval)
     options = checked_options(metric, given, with_interval=with_interval)
     refuse_spark([actual, prediction], "An argument")
-    for name, value in task_of(metric).arguments(metric, actual, prediction, options).items():
+    for name, value in arguments_for(metric, actual, prediction, options).items():
         setattr(options, name, value if getattr(options, name) is None else getattr(options, name))
     dataset = prepare(None, options, TASKS)
     layout, task = dataset.layout, task_named(dataset.layout.task)
@@ -108,12 +98,7 @@ def measure_one(
 def checked_options(metric: Metric, given: Mapping[str, Any], *, with_interval: bool) -> EvaluateOptions:
     """Refuses the options that cannot change this one metric."""
     options = EvaluateOptions.from_keywords(given)
-    used = {
-        "weight",
-        *_OF_ROWS,
-        *task_of(metric).options_of(metric, options),
-        *(_OF_INTERVALS if with_interval else ()),
-    }
+    used = {"weight", *_OF_ROWS, *options_for(metric, options), *(_OF_INTERVALS if with_interval else ())}
     for name in options.changed(*(name for name in given if name not in used)):
         readers = joined([each.id for each in METRICS.values() if name in each.reads])
         purpose = "tr.estimate's interval" if name in _OF_INTERVALS else readers

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from truerate.api.estimate import measure_one
+from truerate.api.own_function import indexes_agree
 from truerate.engine.batch import Array
 from truerate.engine.sums import extent
 from truerate.io.distributed import refuse_spark
@@ -36,10 +37,10 @@ def _plain_arrays(actual: Any, prediction: Any, weight: Any) -> tuple[Array, Arr
     outcomes, predictions = _vector(actual), _vector(prediction)
     if outcomes is None or predictions is None or not 0 < len(outcomes) == len(predictions):
         return None
-    if outcomes is not actual or predictions is not prediction:
-        indexes = [each.index for each in (actual, prediction, weight) if hasattr(each, "iloc")]
-        if not all(index.equals(indexes[0]) for index in indexes[1:]):
-            return None
+    if (outcomes is not actual or predictions is not prediction) and not indexes_agree(
+        actual, prediction, weight
+    ):
+        return None
     if weight is None:
         return outcomes, predictions, None
     if (weights := _vector(weight)) is None or len(weights) != len(outcomes):

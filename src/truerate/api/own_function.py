@@ -15,6 +15,7 @@ from truerate.errors import InputError, cut_short
 from truerate.io.distributed import refuse_spark
 from truerate.options import EvaluateOptions
 from truerate.results.estimates import Estimate
+from truerate.stats.design import TOO_FEW_UNITS
 from truerate.stats.intervals import Level
 from truerate.stats.resampling import bca_ends
 from truerate.tasks.registry import TASKS
@@ -39,10 +40,10 @@ def estimate_function(
         return Estimate(value, n=rows, reason=f"the function returns {value}")
     unit = np.arange(rows) if batch.unit is None else np.unique(batch.unit, return_inverse=True)[1]
     if (units := int(unit.max()) + 1) < 2:
-        return Estimate(value, n=rows, reason="too few independent rows to estimate a spread")
+        return Estimate(value, n=rows, reason=TOO_FEW_UNITS)
     random = np.random.default_rng(options.seed)
     with warnings.catch_warnings(), np.errstate(all="ignore"):
-        # The call on all rows has shown what there is to warn of.
+        # The call on all rows has given the function's warnings once already.
         warnings.simplefilter("ignore")
         draws = (
             np.bincount(random.integers(units, size=units), minlength=units) for _ in range(options.resamples)
@@ -87,11 +88,8 @@ def _indexable(values: Any) -> Any:
         except ValueError:
             plain = None
         # NumPy would turn numbers beside text into text.
-        values = (
-            np.fromiter(values, object, len(values))
-            if plain is None or (plain.dtype.kind == "U" and plain.ndim == 1)
-            else plain
-        )
+        is_text = plain is not None and plain.dtype.kind == "U" and plain.ndim == 1
+        values = np.fromiter(values, object, len(values)) if plain is None or is_text else plain
     if not getattr(values, "shape", ()):
         raise InputError(
             "The function takes the outcomes and then the predictions, each as a list, array or series."
@@ -99,20 +97,24 @@ def _indexable(values: Any) -> Any:
     return values.tocsr() if hasattr(values, "tocsr") else values
 
 
+def indexes_agree(*given: Any) -> bool:
+    """Whether those that are pandas objects have one index."""
+    indexes = [each.index for each in given if hasattr(each, "iloc")]
+    return all(index.equals(indexes[0]) for index in indexes[1:])
+
+
 def _rows(columns: list[Any], options: EvaluateOptions) -> Batch:
-    """The rows that count, in their order and with each copy of its own. The predictions are their positions."""
+    """The usable rows in their order, with counts written out. In place of a prediction, each has its position."""
     lengths = [each.shape[0] for each in columns]
     if len({*lengths}) > 1:
         raise InputError(
             f"There are {lengths[0]:,} outcomes, but {lengths[1]:,} predictions. Give one of each for every row."
         )
-    given = (*columns, options.weight, options.count, options.group)
-    indexes = [each.index for each in given if hasattr(each, "iloc")]
-    if not all(index.equals(indexes[0]) for index in indexes[1:]):
+    if not indexes_agree(*columns, options.weight, options.count, options.group):
         raise InputError(
             "The pandas objects have different indexes. Align them, or give their values with to_numpy()."
         )
-    # Stand-ins of a regression let weights, counts and groups be checked as everywhere else.
+    # Posing as a regression gets the weights, counts and groups checked as everywhere else.
     options.task, options.actual = "regression", np.where(_gaps(columns[0]), np.nan, 0.0)
     options.predicted = np.arange(lengths[0], dtype=float)
     batch = prepare(None, options, TASKS).rows.whole(0)
@@ -161,7 +163,7 @@ class _Call:
     failure: str = ""
 
     def __call__(self, copies: Array) -> float:
-        """On so many copies of each row. The function gets arrays of its own, which it may write to."""
+        """The function's value on so many copies of each row. It gets arrays of its own, which it may write to."""
         rows = self.batch[np.arange(len(copies)).repeat(copies)]
         at = rows.predictions[0].astype(np.intp)
         taken = (
@@ -169,11 +171,8 @@ class _Call:
             for each in self.columns
         )
         result = self.function(*taken, **({self.weight_keyword: rows.weight} if self.weight_keyword else {}))
-        if (
-            isinstance(result, str)
-            or not hasattr(result, "__float__")
-            or math.prod(getattr(result, "shape", ())) != 1
-        ):
+        size = math.prod(getattr(result, "shape", ()))
+        if isinstance(result, str) or not hasattr(result, "__float__") or size != 1:
             raise InputError(f"The function must return one number, not {cut_short(repr(result), 60)}.")
         return float(result.item() if hasattr(result, "item") else result)
 
@@ -181,10 +180,8 @@ class _Call:
         try:
             value = self(copies)
         except Exception as error:
-            self.failure = (
-                self.failure
-                or f"failed ({type(error).__name__}: {cut_short(' '.join(str(error).split()), 80)})"
-            )
+            message = cut_short(" ".join(str(error).split()), 80)
+            self.failure = self.failure or f"failed ({type(error).__name__}: {message})"
             return math.nan
         self.failure = self.failure or "returned NaN" * math.isnan(value)
         return value

@@ -35,7 +35,7 @@ def _sample(given: Any, name: str, options: EvaluateOptions) -> LocalSlices:
 def measure_psi(
     reference: Any, scores: Any, given: Mapping[str, Any], *, with_interval: bool
 ) -> tuple[Measured, LocalSlices]:
-    """With the rows that were measured."""
+    """The index, and the rows of the new scores."""
     options = EvaluateOptions.from_keywords(given)
     unused = [name for name in given if not (with_interval and name == "confidence")]
     options.refuse(unused, "has no effect on psi, which takes two samples of scores")

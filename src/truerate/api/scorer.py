@@ -10,11 +10,13 @@ from scipy.sparse import issparse
 from scipy.stats import rankdata
 from sklearn.metrics import make_scorer
 
+from truerate.analyses.plan import check_can_rank
 from truerate.api.estimate import checked_options, measure_one
 from truerate.api.metric_functions import function_for
 from truerate.api.scorer_names import SCORER_NAMES
 from truerate.crossval.candidates import response_of
 from truerate.crossval.clusters import cluster_scores
+from truerate.crossval.labels import label_probabilities
 from truerate.encoding.labels import PAIRS, Labels
 from truerate.errors import InputError, quoted, suggestion
 from truerate.keywords import OneMetricKeywords
@@ -25,7 +27,7 @@ from truerate.tasks.classification.case_amounts import amounts_by_case
 from truerate.tasks.classification.counts import COUNTS
 from truerate.tasks.classification.ranking import AUC, AVERAGE_PRECISION
 from truerate.tasks.clustering.task import ClusterMetric
-from truerate.tasks.multiclass.class_ranking import ClassAverage
+from truerate.tasks.multiclass.class_ranking import OF_ONE_CLASS, ClassAverage
 from truerate.tasks.multiclass.evaluator import TOP_K
 from truerate.tasks.multiclass.matrix import class_average
 from truerate.tasks.registry import task_of
@@ -64,8 +66,7 @@ def scorer(
         raise InputError(
             f"Each case's own {name}= cannot follow a scorer's rows into folds. Give one number."
         )
-    if not found.direction:
-        raise InputError(f"{found.id} cannot rank models, because neither more nor less of it is better.")
+    check_can_rank(found)
     if isinstance(found, CountMetric) and (
         lacking := [f"{name}=" for name in found.reads if getattr(checked, name) is None]
     ):
@@ -184,16 +185,10 @@ class _ModelScorer:
         return response
 
     def _of_labels(self, estimator: Any, X: Any, y: Any, weight: Any) -> float:
-        metric, scores = (
-            METRICS[self.metric],
-            getattr(estimator, self._response(estimator, takes_margins=True))(X),
-        )
-        if isinstance(scores, list):
-            # A pair of columns for each label, or one where the training rows had only one value.
-            pairs = zip(scores, estimator.classes_, strict=True)
-            scores = np.column_stack([each[:, np.asarray(own) == 1].sum(axis=1) for each, own in pairs])
+        metric, response = METRICS[self.metric], self._response(estimator, takes_margins=True)
+        scores = label_probabilities(getattr(estimator, response)(X), getattr(estimator, "classes_", None))
         if isinstance(metric, ClassAverage):
-            of_label = AUC if metric.base == AUC.base else AVERAGE_PRECISION
+            of_label = OF_ONE_CLASS[metric.base]
             return _mean_of_columns(of_label, y, scores, weight, self.options, by_size=metric.by_size)
         if metric.needs == "scores":
             return _mean_of_columns(metric, y, scores, weight, self.options)

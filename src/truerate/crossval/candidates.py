@@ -5,13 +5,14 @@ import sys
 from collections import Counter
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from truerate.crossval import builtin
 from truerate.crossval.builtin import Goal
+from truerate.crossval.nested import predicts
 from truerate.errors import InputError, flag, listing, quoted, suggestion
 from truerate.options import as_list
 
@@ -79,10 +80,9 @@ def _candidate(name: str, model: Any) -> Candidate:
         model = imported(model, "fit")
     if isinstance(model, type):
         raise InputError(f"The model {quoted(name)} is a class. Give an instance: {model.__name__}().")
-    answers = ("predict", "predict_proba", "decision_function", "score_samples")
     # A stack of models has no `predict` until it is fitted.
     is_supervised = estimator_type(model) in ("classifier", "regressor")
-    if not hasattr(model, "fit") or not (is_supervised or any(hasattr(model, method) for method in answers)):
+    if not hasattr(model, "fit") or not (is_supervised or predicts(model) or hasattr(model, "score_samples")):
         raise InputError(
             f"The model {quoted(name)} cannot be cross-validated: a {type(model).__name__} lacks fit, or "
             "a way to predict new rows. Give scikit-learn-compatible estimators first, and then the data."
@@ -91,11 +91,7 @@ def _candidate(name: str, model: Any) -> Candidate:
         return Candidate(name, model, (goal, "labels") if goal == "classes" else (goal,))
     if hasattr(model, "predict_proba"):
         return Candidate(name, model, ("classes", "labels", "clusters"))
-    return Candidate(
-        name,
-        model,
-        ("classes", "labels", "numbers", "clusters") if hasattr(model, "predict") else ("clusters",),
-    )
+    return Candidate(name, model, get_args(Goal) if hasattr(model, "predict") else ("clusters",))
 
 
 def imported(path: str, method: str) -> Any:

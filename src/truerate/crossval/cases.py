@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from truerate.crossval import builtin, splits
+from truerate.crossval import splits
 from truerate.crossval.builtin import Goal
-from truerate.crossval.candidates import Candidate, candidates
+from truerate.crossval.candidates import Candidate
 from truerate.crossval.features import Features
+from truerate.crossval.goals import possible_goals, settle_goal
 from truerate.crossval.options import CrossvalOptions
-from truerate.encoding import columns
 from truerate.encoding.chunks import Chunks
 from truerate.encoding.column_roles import (
     AMOUNT_COLUMNS,
@@ -24,7 +24,7 @@ from truerate.encoding.column_roles import (
 from truerate.encoding.prepare import encode_chunks
 from truerate.encoding.scan import Chunk
 from truerate.engine.batch import Array, Batch, Layout
-from truerate.errors import InputError, flag, listing, quoted
+from truerate.errors import InputError, flag, quoted
 from truerate.io.distributed import refuse_spark
 from truerate.io.identifiers import is_identifier
 from truerate.io.readers.frames import as_series
@@ -53,27 +53,20 @@ class Cases:
     labels: Array | None
     # Each case's group as written.
     group: Any
-    # The same of its time, where periods are asked for.
+    # Each case's time as written, where periods are asked for.
     time: Any
     read: int
     notes: list[Note]
-    # Beside amounts by the case, those that are one number.
+    # Where some costs or revenues are columns, the others, which are one number each.
     fixed_amounts: dict[str, float] = field(default_factory=dict)
 
     @property
     def prediction_option(self) -> str:
         """The option of `evaluate` that takes a model's richest answers."""
-        if self.goal == "labels":
-            return "probabilities"
-        return (
-            next(
-                each.option
-                for each in task_named(self.layout.task).columns
-                if each.role == "model" and each.option != "predicted"
-            )
-            if self.goal != "numbers"
-            else "predicted"
-        )
+        if self.goal in ("labels", "numbers"):
+            return "probabilities" if self.goal == "labels" else "predicted"
+        columns = task_named(self.layout.task).columns
+        return next(each.option for each in columns if each.role == "model" and each.option != "predicted")
 
     @property
     def strata(self) -> Array | None:
@@ -97,11 +90,8 @@ def target_roles(target: Any, options: CrossvalOptions, *, has_table: bool) -> C
     roles = ColumnRoles(has_table, ())
     for column in SHARED_COLUMNS:
         given = getattr(options, column.option, None)
-        if (
-            column.option != "time"
-            and given is not None
-            and not (column.or_number and isinstance(given, float))
-        ):
+        is_one_number = column.or_number and isinstance(given, float)
+        if column.option != "time" and given is not None and not is_one_number:
             refuse_spark(given, f"{column.option}=")
             roles.add(column, given, options)
     roles.add_segments(options.by, are_features=True)
@@ -109,12 +99,8 @@ def target_roles(target: Any, options: CrossvalOptions, *, has_table: bool) -> C
         _add_labels(roles, target)
     elif target is not None:
         name = getattr(target, "name", None)
-        roles.add(
-            Column("actual", "outcome", "either"),
-            target,
-            options,
-            name if isinstance(name, str) and name else "target",
-        )
+        name = name if isinstance(name, str) and name else "target"
+        roles.add(Column("actual", "outcome", "either"), target, options, name)
     if options.time is not None:
         roles.add(Column("time", "case", "times"), options.time, options)
         roles.read_as |= {ref.name: "date"} if (ref := roles.extras["time"]).array is None else {}
@@ -142,13 +128,12 @@ def _as_one_column(chunk: Chunk) -> Chunk:
     """The columns of several labels, as the scan takes them."""
     outcome = chunk.roles.outcome
     if outcome is not None and len(outcome.refs) > 1:
-        whole = pl.DataFrame([chunk.columns[ref].alias(ref.name) for ref in outcome.refs]).to_struct(
-            outcome.name
+        frame, whole = (
+            pl.DataFrame([chunk.columns[ref].alias(ref.name) for ref in outcome.refs]),
+            Ref(outcome.name),
         )
-        chunk.columns[Ref(outcome.name)], chunk.roles.outcome = (
-            whole,
-            outcome._replace(refs=(Ref(outcome.name),)),
-        )
+        chunk.columns[whole] = frame.to_struct(outcome.name)
+        chunk.roles.outcome = outcome._replace(refs=(whole,))
     return chunk
 
 
@@ -173,8 +158,8 @@ def read_cases(
             "Give one value for each row."
         )
     has_labels = roles.holds.get("actual") == "sets"
-    possible: list[Goal] = ["labels"] if has_labels else _possible_goals(outcome, models)
-    goal, models, notes = _goal(possible, outcome, name, models, options, alone=alone)
+    possible: list[Goal] = ["labels"] if has_labels else possible_goals(outcome, models)
+    goal, models, notes = settle_goal(possible, outcome, name, models, options, alone=alone)
     roles.tasks = [task for task in TASKS if task.goal == goal and options.task in (None, task.name)]
     roles.holds |= {each.option: each.holds for each in roles.tasks[0].columns if each.role == "outcome"}
     checks = EvaluateOptions(**{each.name: getattr(options, each.name) for each in fields(ReportOptions)})
@@ -205,7 +190,7 @@ def read_cases(
 
 
 def _without_crossed(features: Features, roles: ColumnRoles) -> Features:
-    """The reader adds a column for each pair of crossed ones, which is no feature."""
+    """For segments that cross two columns, the reader adds a column of their pairs, which is no feature."""
     table = {} if features.table is None else features.table.frame.schema
     added = [ref.name for ref in roles.by if ref.array is None and table.get(ref.name) == pl.Struct]
     if features.frame is None or not {*added} & {*features.frame.columns}:
@@ -213,59 +198,6 @@ def _without_crossed(features: Features, roles: ColumnRoles) -> Features:
     frame = features.frame.drop(added, strict=False)
     own = frame if features.own is features.frame else features.own.drop(added, strict=False)
     return replace(features, own=own, frame=frame)
-
-
-def _goal(
-    possible: list[Goal],
-    outcome: Any,
-    name: str,
-    models: list[Candidate],
-    options: CrossvalOptions,
-    *,
-    alone: bool,
-) -> tuple[Goal, list[Candidate], list[Note]]:
-    """What is predicted, and by which of the models."""
-    if options.task is not None:
-        goals = {task.name: task.goal for task in TASKS if task.goal}
-        if options.task not in goals:
-            raise InputError(f"{flag('task')} must be one of {listing(goals)}, not {quoted(options.task)}.")
-        if (goals[options.task] == "clusters") != (outcome is None):
-            raise InputError(
-                f"Clustering, and only clustering, goes without {flag('target')}. Change one of the two."
-            )
-        possible = [goals[options.task]]
-    goal = next((goal for goal in possible if all(goal in model.goals for model in models)), possible[0])
-    suited = [model for model in models if goal in model.goals]
-    if unsuited := [model for model in models if goal not in model.goals]:
-        problem = f"{listing(model.name for model in unsuited)} cannot predict {goal}"
-        if outcome is None:
-            raise InputError(
-                f"{quoted(unsuited[0].name)} needs something to predict. Name it with {flag('target')}."
-            )
-        if unsuited[0].goals == ("clusters",):
-            raise InputError(f"{quoted(unsuited[0].name)} finds clusters, so leave {flag('target')} out.")
-        if alone or not suited:
-            raise InputError(
-                f"{quoted(name)} holds {goal}, and {problem}. Choose models for {goal}, such as "
-                f"{builtin.DEFAULTS[goal][0]} or forest, or set {flag('task')}."
-            )
-        return goal, suited, [Note("model_skipped", f"Skipped for {quoted(name)}: {problem}.")]
-    return goal, models or candidates(builtin.DEFAULTS[goal]), []
-
-
-def _possible_goals(outcome: Any, models: list[Candidate]) -> list[Goal]:
-    """The likeliest first."""
-    if outcome is None:
-        return ["clusters"]
-    if not columns.is_numeric(outcome):
-        return ["classes"]
-    if columns.has_fractions(
-        outcome if isinstance(outcome, np.ndarray) else outcome.cast(pl.Float64).to_numpy()
-    ):
-        return ["numbers"]
-    if columns.coded(outcome, MAX_INFERRED_CLASSES) is not None:
-        return ["classes", "numbers"]
-    return ["numbers", "classes"] if any(not model.is_builtin for model in models) else ["numbers"]
 
 
 def _own_labels(outcome: Any, name: str, rows: Array, batch: Batch, layout: Layout) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from truerate.crossval.fitting import Fitted
+from truerate.crossval.answers import Fitted
 from truerate.options import ReportOptions
 from truerate.tasks.binary.criteria import at_stake
 from truerate.tasks.binary.model_thresholds import as_mapping

@@ -11,13 +11,14 @@ from truerate.analyses.analyse import analyse
 from truerate.analyses.gate import parse_requirement
 from truerate.analyses.plan import Plan, plan
 from truerate.crossval import builtin, splits
+from truerate.crossval.answers import Fitted
 from truerate.crossval.candidates import Candidate, Response, response_of
 from truerate.crossval.cases import Cases
 from truerate.crossval.changes import check_changes
 from truerate.crossval.clusters import has_density
 from truerate.crossval.cuts import with_own_thresholds
 from truerate.crossval.features import needs_encoding, pairwise_matrix
-from truerate.crossval.fitting import Fitted, Learner
+from truerate.crossval.fitting import Learner
 from truerate.crossval.metadata import takes_weights
 from truerate.crossval.mistakes import mistakes
 from truerate.crossval.nested import is_frozen, is_pairwise, was_fitted
@@ -61,11 +62,8 @@ class Experiment:
             raise InputError(
                 f"{flag('weak_spots')} needs columns to search. Give a file, a frame or a matrix."
             )
-        if (
-            cases.goal == "clusters"
-            and options.metric is None
-            and not any(map(has_density, self.estimators.values()))
-        ):
+        has_densities = any(map(has_density, self.estimators.values()))
+        if cases.goal == "clusters" and options.metric is None and not has_densities:
             self.options = replace(options, metric="silhouette")
         binary = cases.prediction_option == "score"
         expected: dict[str, Response] = {
@@ -201,11 +199,9 @@ class Experiment:
             "models": [],
             "metric": self.metric,
             "classes": list(layout.classes),
-            **self._settings(),
-        }
-        settings |= {
-            name: getattr(self.options, name) for name in ("confidence", "interval", "seed", "baseline")
-        }
+        } | self._settings()
+        for name in ("confidence", "interval", "seed", "baseline"):
+            settings[name] = getattr(self.options, name)
         return ReportData(
             layout.task,
             settings,
@@ -234,13 +230,13 @@ class Experiment:
             notes.append(
                 Note("options_dropped", f"The models that remain cannot give all that was asked. {error}")
             )
-            needy: dict[str, Any] = dict.fromkeys(
+            dropped: dict[str, Any] = dict.fromkeys(
                 ("metric", "compare", "require", "threshold", "revenue", "population")
             )
-            needy |= {
+            dropped |= {
                 name: getattr(CrossvalOptions, name) for name in parameter_names() if "cost" not in name
             }
-            options = replace(options, **needy, fixed_cost=0.0, unit_cost=0.0)
+            options = replace(options, **dropped, fixed_cost=0.0, unit_cost=0.0)
         return options
 
     def _failures(self, results: dict[str, list[Fitted]]) -> list[Note]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from sklearn.compose import ColumnTransformer
+from sklearn.utils import _safe_indexing
 
 from truerate.crossval.features import columns_at, is_table
 from truerate.crossval.nested import fitted_parts
@@ -96,7 +97,7 @@ class Inputs:
         return {each: at for each, at in found.items() if at is not None and at not in self.outcomes}
 
     def _by_count(self, name: str, model: Any) -> list[int]:
-        """The columns that have no other part. Segments and identifiers go too, if that gives the right number."""
+        """The columns that no option names. Segments and identifiers go too, if that gives the right number."""
         parts = [option for option in column_options(TASKS) if option != "by"]
         taken = self.outcomes.union(*(self._named(getattr(self.options, option)) for option in parts))
         taken |= {at for at, each in enumerate(self.header) if UNNAMED.fullmatch(each)}
@@ -153,11 +154,8 @@ def feature_names(model: Any) -> list[str] | None:
         if names is not None:
             # LightGBM and CatBoost number the columns of an array.
             is_made_up = all(name in (f"Column_{at}", str(at)) for at, name in enumerate(names))
-            return (
-                None
-                if is_made_up and type(part).__module__.startswith(("lightgbm", "catboost"))
-                else list(names)
-            )
+            is_booster = type(part).__module__.startswith(("lightgbm", "catboost"))
+            return None if is_made_up and is_booster else list(names)
         if hasattr(part, "n_features_in_"):
             break
     return None
@@ -170,9 +168,12 @@ def _used_columns(model: Any, known: list[str]) -> list[str]:
         return _used_columns(first.best_estimator_, known)
     if not isinstance(first, ColumnTransformer):
         return known
-    positions = first._transformer_to_input_indices
-    used = {at for name, step, _ in first.transformers_ if step != "drop" for at in positions[name]}
-    return [known[at] for at in sorted(used)]
+    # A step names its columns in any of several ways, so each picks them from a row that holds their positions.
+    row = pl.DataFrame({name: [at] for at, name in enumerate(known)})
+    picks = (
+        _safe_indexing(row, columns, axis=1) for _, step, columns in first.transformers_ if step != "drop"
+    )
+    return [known[at] for at in sorted({at for pick in picks for at in np.ravel(pick).tolist()})]
 
 
 def _knows_none(model: Any) -> bool:

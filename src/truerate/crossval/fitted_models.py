@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from truerate.crossval.answers import Fitted, Question, answers_of, described
 from truerate.crossval.candidates import estimator_type, named_models
 from truerate.crossval.cuts import with_own_thresholds
 from truerate.crossval.fitted_inputs import Inputs, copied, feature_names
-from truerate.crossval.fitting import Fitted, Question, answers_of, described
 from truerate.crossval.nested import library_of, predicts, was_fitted
 from truerate.crossval.own_threshold import flagged_class
 from truerate.encoding.column_roles import is_one_model, named_columns
@@ -132,7 +132,7 @@ def _classes_of(name: str, model: Any, options: EvaluateOptions) -> list[Any] | 
 
 
 def _layout(table: Any, rows: int, classes: Mapping[str, list[Any]], options: EvaluateOptions) -> Layout:
-    """The task and its classes. Each model's classes stand in for its answers, so that strange ones are refused."""
+    """The task and its classes. Each model's classes pose as its answers, to be checked against the outcomes."""
     if options.task == "regression":
         raise InputError(
             f"{listing(classes)} predicts classes, so the task cannot be regression. Leave task= out."
@@ -161,10 +161,8 @@ def _codes(
         names = list(map(labels.name, map(labels.key, names)))
     else:
         order = list(dict.fromkeys(map(labels.key, [*layout.classes, *every])))
-        code, names = (
-            {label: order.index(labels.key(label)) for label in every},
-            list(map(labels.name, order)),
-        )
+        code = {label: order.index(labels.key(label)) for label in every}
+        names = list(map(labels.name, order))
     return {name: {label: code[label] for label in own} for name, own in classes.items()}, np.array(names)
 
 
@@ -176,11 +174,9 @@ def _by_model(options: EvaluateOptions, option: str, table: Any) -> dict[str, An
         return dict(named_columns(given, "model", table is not None))
     if is_one_model(given, table is not None):
         return {"model": given}
-    return (
-        dict(given)
-        if isinstance(given, Mapping)
-        else {f"model {at}": each for at, each in enumerate(given, 1)}
-    )
+    if isinstance(given, Mapping):
+        return dict(given)
+    return {f"model {at}": each for at, each in enumerate(given, 1)}
 
 
 def _asked(name: str, model: Any, containers: Any, question: Question) -> Fitted:

@@ -28,11 +28,8 @@ def fit(
         model.fit(*data)
         return
     keywords: dict[str, Any] = {}
-    if (
-        groups is not None
-        and (isinstance(model, RuleClassifier) or _splits_groups(model))
-        and has_fit_parameter(model, "groups")
-    ):
+    uses_groups = isinstance(model, RuleClassifier) or _splits_groups(model)
+    if groups is not None and uses_groups and has_fit_parameter(model, "groups"):
         keywords["groups"] = groups
     elif groups is not None:
         _fix_inner_splits(model, features, outcomes, groups)
@@ -65,8 +62,9 @@ def _needs_routing(model: Any, names: Collection[str]) -> bool:
     if (routing := _routing(model)) is None:
         return False
     asked = routing.consumes("fit", names)
+    stated = (_own_requests(each, method) for each in nested(model) for method in ("fit", "score"))
     if get_config()["enable_metadata_routing"] and (
-        asked or any(hasattr(each, "_metadata_request") for each in nested(model))
+        asked or any(each.get(_WEIGHT) is not None for each in stated)
     ):
         return True
     return "groups" in asked or (_WEIGHT in names and not _weight_keyword(model))
@@ -137,11 +135,21 @@ def _request_weights(model: Any) -> None:
             each.scoring = _weighted_scoring(scoring, id(each) in final)
 
 
+def _own_requests(consumer: Any, method: str) -> dict[str, Any]:
+    """What an estimator or scorer asks for in its own method, apart from whatever stands inside it."""
+    if not hasattr(consumer, f"set_{method}_request"):
+        return {}
+    try:
+        routing = get_routing_for_object(consumer)
+    except NotImplementedError:
+        return {}
+    if isinstance(routing, MetadataRouter):
+        routing = next((route.router for name, route in routing if name == "$self_request"), None)
+    return {} if routing is None else getattr(routing, method).requests
+
+
 def _request(consumer: Any, method: str, default: bool) -> None:
-    if not hasattr(consumer, f"set_{method}_request") or not hasattr(consumer, "_get_metadata_request"):
-        return
-    requests = getattr(consumer._get_metadata_request(), method).requests
-    if _WEIGHT in requests:
+    if _WEIGHT in (requests := _own_requests(consumer, method)):
         wanted = default if requests[_WEIGHT] is None else bool(requests[_WEIGHT])
         getattr(consumer, f"set_{method}_request")(sample_weight=wanted)
 

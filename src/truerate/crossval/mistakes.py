@@ -119,11 +119,9 @@ def _untrained_classes(cases: Cases, scheme: Scheme) -> Iterator[Note]:
     total, folds, lacking = np.bincount(strata, minlength=len(classes)), [], np.zeros(len(classes), bool)
     for split in scheme.splits:
         tested = np.bincount(strata[split.test], minlength=len(classes))
-        trained = (
-            total - tested
-            if split.train is None
-            else np.bincount(strata[split.train], minlength=len(classes))
-        )
+        trained = total - tested
+        if split.train is not None:
+            trained = np.bincount(strata[split.train], minlength=len(classes))
         if (absent := (trained == 0) & (tested > 0)).any():
             folds.append(scheme.name(split))
             lacking |= absent

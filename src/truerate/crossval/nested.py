@@ -70,10 +70,8 @@ def first_to_see_features(estimator: Any) -> list[Any]:
         inner = [getattr(estimator, name, None) for name in ("estimator", "regressor")]
         members = getattr(estimator, "estimators", None)
         inner += [pair[1] for pair in members if isinstance(pair, tuple)] if isinstance(members, list) else []
-    return [
-        estimator,
-        *(each for part in inner if hasattr(part, "fit") for each in first_to_see_features(part)),
-    ]
+    deeper = (each for part in inner if hasattr(part, "fit") for each in first_to_see_features(part))
+    return [estimator, *deeper]
 
 
 def is_pairwise(estimator: Any) -> bool:

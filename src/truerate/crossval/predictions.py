@@ -45,7 +45,8 @@ class Predictions:
             self.batch = self.batch[self.tested]
 
     def _classes(self, codes: Array) -> pl.Series:
-        return _named(self.cases.layout.classes, codes)
+        names = self.cases.layout.classes
+        return pl.Series(names, dtype=pl.Enum(names)).gather(codes.astype(np.uint32))
 
     def _other_columns(self) -> dict[str, Any]:
         """The columns other than predictions and segments, by the option that takes each."""
@@ -85,16 +86,14 @@ class Predictions:
             grouped.setdefault(option, {})[name] = self._classes(values) if is_label else values
         return grouped
 
-    def _meaning(self) -> dict[str, Any]:
+    def _task_options(self) -> dict[str, Any]:
         layout = self.cases.layout
-        positive = [
-            layout.classes[code]
-            for code in ((1,) if self.cases.prediction_option == "score" else layout.target)
-        ]
+        codes = (1,) if self.cases.prediction_option == "score" else layout.target
+        positive = [layout.classes[code] for code in codes]
         return {"task": layout.task} | ({"positive": positive} if positive else {}) | self.cases.fixed_amounts
 
     def dataset(self) -> Dataset:
-        columns: dict[str, Any] = self._other_columns() | self._by_option() | self._meaning()
+        columns: dict[str, Any] = self._other_columns() | self._by_option() | self._task_options()
         if fitted := columns.get("likelihood"):
             columns["likelihood"] = {name: Matrix(values) for name, values in fitted.items()}
         by = (self._segments() or None) if self.scheme else None
@@ -156,7 +155,7 @@ class Predictions:
         if isinstance(threshold, Mapping):
             saved_as = dict(zip(self._by_option()["score"], options["score"], strict=True))
             threshold = {saved_as[name]: value for name, value in threshold.items()}
-        options |= self._meaning() | ({} if threshold is None else {"threshold": threshold})
+        options |= self._task_options() | ({} if threshold is None else {"threshold": threshold})
         return pl.DataFrame(columns), options
 
 
@@ -170,31 +169,26 @@ def _time_blocks(time: Array, sizes: list[int]) -> Array:
 
 def option_for(cases: Cases, response: Response) -> str:
     """The option of `evaluate` that takes such answers."""
-    return (
-        "predicted"
-        if response == "predict" and cases.goal in ("classes", "labels")
-        else cases.prediction_option
-    )
-
-
-def _named(names: tuple[str, ...], codes: Array) -> pl.Series:
-    return pl.Series(names, dtype=pl.Enum(names)).gather(codes.astype(np.uint32))
+    is_label = response == "predict" and cases.goal in ("classes", "labels")
+    return "predicted" if is_label else cases.prediction_option
 
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
     if path.suffix.lower() == ".parquet":
         table.write_parquet(path)
         return
-    header = _defused(pl.Series(table.columns))
+    header = _without_formulas(pl.Series(table.columns))
     pl.DataFrame(
         (
-            _defused(column) if isinstance(column.dtype, pl.String | pl.Enum | pl.Categorical) else column
+            _without_formulas(column)
+            if isinstance(column.dtype, pl.String | pl.Enum | pl.Categorical)
+            else column
         ).alias(name)
         for column, name in zip(table, header, strict=True)
     ).write_csv(path)
 
 
-def _defused(text: pl.Series) -> pl.Series:
+def _without_formulas(text: pl.Series) -> pl.Series:
     """A space in front keeps a spreadsheet from running text as a formula, and never makes a new label."""
     text = text.cast(pl.String).str.strip_chars()
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_PLAIN_NUMBER)

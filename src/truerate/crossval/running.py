@@ -21,7 +21,8 @@ from joblib.parallel import LokyBackend, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from truerate.crossval.fitting import Fitted, described, fit_and_predict
+from truerate.crossval.answers import Fitted, described
+from truerate.crossval.fitting import fit_and_predict
 from truerate.engine.threads import cores
 
 # About what it takes to start workers and import scikit-learn in them.
@@ -77,7 +78,7 @@ class _Run:
         return Parallel(self.workers, return_as="generator", backend=backend)
 
     def here(self) -> None:
-        """Fit in this process, for as long as workers would not earn their start."""
+        """Fit in this process, for as long as starting workers would take more time than it saves."""
         if not self.is_local or (self.workers > 1 and not self.automatic):
             return
         with threadpool_limits(self.threads):
@@ -95,6 +96,7 @@ class _Run:
                 self.advance()
 
     def _turns_saved(self) -> int:
+        """How many fewer fits would run one after another with workers."""
         return len(self.waiting) - -(-len(self.waiting) // self.workers)
 
     @contextmanager

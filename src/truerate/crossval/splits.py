@@ -162,11 +162,9 @@ def in_time(time: Array, groups: Array | None, options: CrossvalOptions) -> Sche
                     "predict new groups."
                 )
         splits.append(Split(1, number, test, train))
-    words = (
-        f"the latest {percent(options.holdout)} held out"
-        if options.holdout
-        else f"{folds} folds in time order"
-    )
+    words = f"{folds} folds in time order"
+    if options.holdout:
+        words = f"the latest {percent(options.holdout)} held out"
     return Scheme(splits, words + ("" if groups is None else ", testing new groups only"))
 
 

@@ -14,7 +14,7 @@ BLOCK_BYTES = 1 << 23
 
 
 class Block(NamedTuple):
-    # No two blocks of an evaluation have the same.
+    # Unique within an evaluation.
     number: int
     batch: Batch
     checksum: int = 0

@@ -38,7 +38,7 @@ class Cluster:
 
     def cache(self, rdd: Any, owner: object) -> Any:
         """Keep `rdd` on the executors for as long as `owner` lives."""
-        # A finalizer could run in the middle of another call to the JVM, so the dead are swept here.
+        # A finalizer could run in the middle of another call to the JVM, so RDDs without an owner are dropped here.
         for entry in [entry for entry in self._cached if entry[0]() is None]:
             self.drop(entry[1])
         self._cached.append((weakref.ref(owner), rdd))
@@ -69,7 +69,7 @@ def tasks(rdd: Any, work: Callable[[int, Iterator[Any]], Iterator[Any]]) -> Any:
 def _task(
     work: Callable[[int, Iterator[Any]], Iterator[T]], number: int, items: Iterator[Any]
 ) -> Iterator[T]:
-    # Before each task, a worker rereads pyspark.zip for every importer left here, which outlasts most passes.
+    # Before each task, a worker rereads pyspark.zip once for each cached importer, which takes longer than most passes.
     for path in [path for path, finder in sys.path_importer_cache.items() if isinstance(finder, zipimporter)]:
         del sys.path_importer_cache[path]
     with np.errstate(all="ignore"):

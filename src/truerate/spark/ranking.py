@@ -42,7 +42,7 @@ class Sent(NamedTuple):
     scores: SortedScores
 
 
-class Held(NamedTuple):
+class CachedRun(NamedTuple):
     """A run as it is cached. Its index and the weights above it count from the top of its range."""
 
     slice: int
@@ -77,7 +77,7 @@ class SparkSortedRows:
         self.totals = through[:, :2].copy()
 
     def map(self, visit: Callable[[int, SortedRun], T]) -> list[list[T]]:
-        def work(_: int, items: Iterator[Held]) -> Iterator[tuple[int, T]]:
+        def work(_: int, items: Iterator[CachedRun]) -> Iterator[tuple[int, T]]:
             return ((held.slice, visit(held.slice, held.run)) for held in items)
 
         results: list[list[T]] = [[] for _ in self.totals]
@@ -124,7 +124,9 @@ def _send(
                     yield part, Sent(index, block.number, start, scores.rows(slice(start, stop)))
 
 
-def _receive(keep_row_order: bool, size: int, _: int, items: Iterator[tuple[int, Sent]]) -> Iterator[Held]:
+def _receive(
+    keep_row_order: bool, size: int, _: int, items: Iterator[tuple[int, Sent]]
+) -> Iterator[CachedRun]:
     by_slice = defaultdict(list)
     for _, each in items:
         by_slice[each.slice].append(each)
@@ -139,7 +141,7 @@ def _receive(keep_row_order: bool, size: int, _: int, items: Iterator[tuple[int,
                 # Otherwise each run would be cached with the scores of the whole range.
                 run.score = run.score(slice(None)).__getitem__
             run.origin = run.origin if keep_row_order else None
-            yield Held(index, run, routes if keep_row_order and not run.index else None)
+            yield CachedRun(index, run, routes if keep_row_order and not run.index else None)
 
 
 def _sorted_runs(scores: SortedScores, keep_row_order: bool, size: int) -> list[SortedRun]:
@@ -149,12 +151,14 @@ def _sorted_runs(scores: SortedScores, keep_row_order: bool, size: int) -> list[
     return labelled or runs_with_rows(scored, scores.weight, scores.count, size)
 
 
-def _sums(part: int, items: Iterator[Held]) -> Iterator[tuple[int, int, list[float]]]:
+def _sums(part: int, items: Iterator[CachedRun]) -> Iterator[tuple[int, int, list[float]]]:
     for index, run in {held.slice: held.run for held in items}.items():
         yield part, index, [*stack([run], run.tp_above, run.fp_above, run.index), run.index + 1]
 
 
-def _place(above: dict[tuple[int, int], list[float]], part: int, items: Iterator[Held]) -> Iterator[Held]:
+def _place(
+    above: dict[tuple[int, int], list[float]], part: int, items: Iterator[CachedRun]
+) -> Iterator[CachedRun]:
     for held in items:
         run, (tp, fp, runs) = held.run, above[part, held.slice]
         run.tp_above += tp
@@ -164,7 +168,7 @@ def _place(above: dict[tuple[int, int], list[float]], part: int, items: Iterator
 
 
 def _send_back(
-    influence: Callable[[int, SortedRun], Iterable[Array]], _: int, items: Iterator[Held]
+    influence: Callable[[int, SortedRun], Iterable[Array]], _: int, items: Iterator[CachedRun]
 ) -> Iterator[tuple[int, Returned]]:
     for index, of_slice in groupby(items, lambda held: held.slice):
         for held in of_slice:

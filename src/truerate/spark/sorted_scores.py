@@ -36,14 +36,14 @@ class SortedScores(NamedTuple):
 
 class Sorted(NamedTuple):
     scores: SortedScores
-    # The batch's rows in falling order, and where they were combined, each one's row in `scores`.
+    # The batch's rows in falling order. Where ties were combined, `combined_row` has each one's row in `scores`.
     order: Array
-    standing: Array | None
+    combined_row: Array | None
 
     def per_row(self, values: Array) -> Array:
         """From outputs by the sorted rows to outputs by the batch's."""
         spread = np.empty((len(values), len(self.order)))
-        spread[:, self.order] = values if self.standing is None else values[:, self.standing]
+        spread[:, self.order] = values if self.combined_row is None else values[:, self.combined_row]
         return spread
 
 
@@ -55,27 +55,29 @@ def sort_batch(scored: Scored, batch: Batch) -> Sorted:
     )
     if not (score[_CROWDED:] == score[:-_CROWDED]).any():
         return Sorted(scores, order, None)
-    combined, standing = _combined(scores)
-    return Sorted(combined, order, standing)
+    combined, combined_row = _combined(scores)
+    return Sorted(combined, order, combined_row)
 
 
 def _combined(scores: SortedScores) -> tuple[SortedScores, Array]:
     """One row for all that share a score, a class and a tag; and for each row, the one that stands for it."""
     kind = scores.positive if scores.tag is None else 2 * scores.tag.astype(np.intp) + scores.positive
     tie = np.append(0, np.cumsum(scores.score[1:] != scores.score[:-1]))
-    _, first, standing = np.unique(tie * (int(kind.max()) + 1) + kind, return_index=True, return_inverse=True)
-    rows = np.bincount(standing, scores.count).astype(float)
+    _, first, combined_row = np.unique(
+        tie * (int(kind.max()) + 1) + kind, return_index=True, return_inverse=True
+    )
+    rows = np.bincount(combined_row, scores.count).astype(float)
     if scores.weight is None:
-        return scores.rows(first)._replace(count=rows), standing
+        return scores.rows(first)._replace(count=rows), combined_row
 
     # A ranking reads the count, the sum and the sum of squares of a tie's weights. One heavy row and the
     # rest alike give the same three.
     copies = 1.0 if scores.count is None else scores.count
-    mean = np.bincount(standing, scores.weight * copies) / rows
-    spread = np.sqrt(np.bincount(standing, np.square(scores.weight - mean[standing]) * copies) / rows)
+    mean = np.bincount(combined_row, scores.weight * copies) / rows
+    spread = np.sqrt(np.bincount(combined_row, np.square(scores.weight - mean[combined_row]) * copies) / rows)
     reach = np.sqrt(np.maximum(rows - 1, 1))
     weight = np.column_stack([mean + spread * reach, np.maximum(mean - spread / reach, mean * 1e-18)]).ravel()
     count = np.column_stack([np.ones(len(rows)), rows - 1]).ravel()
     kept = count > 0
     combined = scores.rows(first.repeat(2)[kept])._replace(weight=weight[kept], count=count[kept])
-    return combined, (kept.cumsum() - 1)[2 * standing]
+    return combined, (kept.cumsum() - 1)[2 * combined_row]

@@ -19,8 +19,8 @@ from truerate.spark.cluster import merged, tasks
 from truerate.spark.ranking import Returned, Scorer, SparkSortedRows
 from truerate.spark.sorted_scores import sort_batch
 
-# What has come back to a block, by the ranking's position and the slice.
-Mail = dict[tuple[int, int], list[Returned]]
+# The influence values that have come back to a block from the sort, by the ranking's position and the slice.
+ReturnedParts = dict[tuple[int, int], list[Returned]]
 
 
 @dataclass
@@ -34,7 +34,7 @@ class _Sum:
     of_rows: list[tuple[int, Callable[[int, Batch], Iterable[Array]]]] = field(default_factory=list)
     of_rankings: list[tuple[int, Scorer]] = field(default_factory=list)
 
-    def of_block(self, block: Block, mail: Mail) -> Array:
+    def of_block(self, block: Block, returned_parts: ReturnedParts) -> Array:
         nothing = self.summarise(Totals([np.zeros(0)] * self.outputs))
         by_slice, spread = np.zeros((1 if self.pooled else self.slicing.slices, *nothing.shape)), []
         for index, batch in self.slicing.filled(block):
@@ -42,7 +42,7 @@ class _Sum:
             for sign, influence in self.of_rows:
                 totals += sign * np.array([*influence(index, batch)])
             for position, (sign, scored) in enumerate(self.of_rankings):
-                parts = sorted(mail[position, index], key=lambda part: part.start)
+                parts = sorted(returned_parts[position, index], key=lambda part: part.start)
                 # Sorting the block again is cheaper than sending each row's position there and back.
                 ordered = sort_batch(scored(index, batch), batch)
                 totals += sign * ordered.per_row(np.hstack([part.values for part in parts]))
@@ -58,7 +58,7 @@ class _Sum:
 
 
 class SparkUnitTotals:
-    """Notes what is to be added, and does it all in one job in `reduce`."""
+    """Records what is to be added, and does it all in one job in `reduce`."""
 
     def __init__(self, slices: CachedRows, outputs: int, pooled: bool) -> None:
         self._slices, self._outputs, self._pooled = slices, outputs, pooled
@@ -92,7 +92,7 @@ class SparkUnitTotals:
                 returned.append(values.mapValues(partial(_numbered, len(returned))))
                 terms.of_rankings.append((sign, scored))
         if not returned:
-            return merged(slices.blocks, partial(terms.of_block, mail={}), np.add)
+            return merged(slices.blocks, partial(terms.of_block, returned_parts={}), np.add)
         everything = slices.cluster.context.union(
             [slices.blocks.keyBy(lambda block: block.number), *returned]
         )
@@ -101,21 +101,21 @@ class SparkUnitTotals:
         together = everything.partitionBy(
             slices.cluster.tasks_for(size), lambda number: number * 40_503 % 65_521
         )
-        return merged(tasks(together, _delivered), lambda pair: terms.of_block(*pair), np.add)
+        return merged(tasks(together, _with_returned_parts), lambda pair: terms.of_block(*pair), np.add)
 
 
 def _numbered(position: int, returned: Returned) -> tuple[int, Returned]:
     return position, returned
 
 
-def _delivered(_: int, items: Iterator[tuple[int, Any]]) -> Iterator[tuple[Block, Mail]]:
+def _with_returned_parts(_: int, items: Iterator[tuple[int, Any]]) -> Iterator[tuple[Block, ReturnedParts]]:
     blocks = []
-    mail: dict[int, Mail] = defaultdict(lambda: defaultdict(list))
+    returned_parts: dict[int, ReturnedParts] = defaultdict(lambda: defaultdict(list))
     for number, item in items:
         if isinstance(item, Block):
             blocks.append(item)
         else:
-            mail[number][item[0], item[1].slice].append(item[1])
+            returned_parts[number][item[0], item[1].slice].append(item[1])
     for block in sorted(blocks, key=lambda block: block.number):
         # Nothing comes back to a block whose rows were all left out.
-        yield block, mail.pop(block.number, {})
+        yield block, returned_parts.pop(block.number, {})

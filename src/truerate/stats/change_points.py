@@ -6,17 +6,17 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri, owens_t, stdtr, stdtrit
 
 from truerate.engine.batch import Array
+from truerate.stats.power import POWER_Z
 
 # With fewer values, one that stands apart cannot be told from a step.
 _FEWEST_FOR_SINGLES = 5
 _MOST_SINGLES, _MOST_STARTS = 10, 300
 # Starts whose squared statistic comes this close to the best are as likely: −2·ln(1 − √0.95).
 _AS_LIKELY = 7.35
-# Beyond this correlation of neighbours, a level that lasts is a change.
-_MOST_ALIKE = 0.6
-# What a single period shares may have tails as heavy as Student's with so many degrees of freedom.
+# The correlation of neighbouring periods is capped here, or a real step would pass for correlated noise.
+_MOST_CORRELATION = 0.6
+# The variation between periods is allowed tails as heavy as Student's with so many degrees of freedom.
 _SHARED_TAILS = 8
-_POWER_Z = 0.84
 
 
 class Series(NamedTuple):
@@ -54,7 +54,7 @@ class Change(NamedTuple):
 
 
 def _residuals(series: Series, shape: Array | None, spread: float) -> tuple[Array, Array]:
-    """Those of a weighted fit of a level and the shape, and each value's leverage."""
+    """The residuals of a weighted fit of a level and the shape, and each value's leverage."""
     weight = 1 / (series.variance + spread)
     residual, leverage = series.value - weight @ series.value / weight.sum(), weight / weight.sum()
     if shape is not None:
@@ -65,8 +65,10 @@ def _residuals(series: Series, shape: Array | None, spread: float) -> tuple[Arra
     return residual, leverage
 
 
-def _spread(series: Series, shape: Array | None, most_freedom: float = np.inf) -> tuple[float, float]:
-    """The variance of what periods share beyond sampling (DerSimonian and Laird), and the degrees of freedom left."""
+def _between_variance(
+    series: Series, shape: Array | None, most_freedom: float = np.inf
+) -> tuple[float, float]:
+    """The variance between periods beyond that of sampling (DerSimonian and Laird), and its degrees of freedom."""
     residual, leverage = _residuals(series, shape, 0.0)
     weight, freedom = 1 / series.variance, len(residual) - (1 if shape is None else 2)
     if freedom < 1 or not (spread := (weight @ residual**2 - freedom) / (weight @ (1 - leverage))) > 0:
@@ -76,12 +78,12 @@ def _spread(series: Series, shape: Array | None, most_freedom: float = np.inf) -
 
 
 def _persistence(series: Series, shape: Array, spread: float) -> float:
-    """How much more a mean varies because what periods share carries over from one to the next."""
+    """How much more a mean varies because neighbouring periods are correlated, as in an AR(1) series."""
     if not spread:
         return 1.0
     variance = series.variance + spread
     scaled = _residuals(series, shape, spread)[0] / np.sqrt(variance)
-    alike = np.clip(np.mean(scaled[1:] * scaled[:-1]) / np.mean(spread / variance), 0.0, _MOST_ALIKE)
+    alike = np.clip(np.mean(scaled[1:] * scaled[:-1]) / np.mean(spread / variance), 0.0, _MOST_CORRELATION)
     return float((1 + alike) / (1 - alike))
 
 
@@ -98,7 +100,7 @@ def _contrasts(shapes: Array, variance: Array) -> Array:
     return centred * weight / np.sqrt(centred**2 @ weight)[:, None]
 
 
-def _chance(z: float, slopes: Array) -> float:
+def _p_of_maximum(z: float, slopes: Array) -> float:
     """Hunter and Worsley's bound on any of a chain of correlated statistics exceeding z."""
     return min(float(2 * ndtr(-z) + 4 * owens_t(z, slopes).sum()), 1.0)
 
@@ -106,12 +108,12 @@ def _chance(z: float, slopes: Array) -> float:
 def _critical(alpha: float, slopes: Array) -> float:
     z = 3.0
     for _ in range(8):
-        z = max(z + np.log(_chance(z, slopes) / alpha) / (z + 0.3), 0.1)
+        z = max(z + np.log(_p_of_maximum(z, slopes) / alpha) / (z + 0.3), 0.1)
     return z
 
 
 def best_change(series: Series, alpha: float) -> tuple[Change, Array]:
-    """With the shape that it has. There must be two values or more."""
+    """The change, and its shape as a column of the regression. There must be two values or more."""
     position, value = series.position, series.value
     edge = 1 + (len(value) >= _FEWEST_FOR_SINGLES)
     every = position[edge : len(value) + 1 - edge]
@@ -122,7 +124,7 @@ def best_change(series: Series, alpha: float) -> tuple[Change, Array]:
     if len(value) < 4:
         shapes, first = shapes[: len(starts)], starts
     best = np.abs(_contrasts(shapes, series.variance) @ value).argmax()
-    spread, freedom = _spread(series, shapes[best])
+    spread, freedom = _between_variance(series, shapes[best])
     spread *= _persistence(series, shapes[best], spread)
     variance = series.variance + spread
     contrasts = _contrasts(shapes, variance)
@@ -132,7 +134,7 @@ def best_change(series: Series, alpha: float) -> tuple[Change, Array]:
     slopes = np.sqrt((1 - alike) / (1 + alike))
     # Where a few values carry the change, their own spread may be the greater.
     widening = np.sqrt(max(contrasts[best] ** 2 @ (series.own_variance + spread), 1.0))
-    p_value = _chance(-ndtri(max(stdtr(freedom, -statistics[best] / widening), 1e-300)), slopes)
+    p_value = _p_of_maximum(-ndtri(max(stdtr(freedom, -statistics[best] / widening), 1e-300)), slopes)
     critical = -stdtrit(freedom, ndtr(-_critical(alpha, slopes)))
     shape = shapes[best]
     fitted = series.plain - _residuals(series._replace(value=series.plain), shape, spread)[0]
@@ -151,7 +153,7 @@ def best_change(series: Series, alpha: float) -> tuple[Change, Array]:
         float(fitted[-1]),
         float(critical * se * widening),
         p_value,
-        float((critical + _POWER_Z) * 2 * scale / np.sqrt((1 / variance).sum())),
+        float((critical + POWER_Z) * 2 * scale / np.sqrt((1 / variance).sum())),
     )
     return change, shape
 
@@ -167,7 +169,9 @@ def _furthest(series: Series, shape: Array | None) -> tuple[int, float, float]:
 
     at = int(np.abs(statistics(0.0)).argmax())
     others = np.arange(len(series.value)) != at
-    spread, freedom = _spread(series.only(others), None if shape is None else shape[others], _SHARED_TAILS)
+    spread, freedom = _between_variance(
+        series.only(others), None if shape is None else shape[others], _SHARED_TAILS
+    )
     statistic = float(statistics(spread)[at])
     return at, statistic, float(2 * stdtr(freedom, -abs(statistic)))
 

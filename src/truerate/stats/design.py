@@ -9,6 +9,7 @@ from truerate.stats.intervals import Level
 
 # The correction for a tuned threshold is itself uncertain, so the rows count for this much less.
 TUNING_INFLATION = 1.2
+TOO_FEW_UNITS = "too few independent rows to estimate a spread"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Design:
     def rows(self, weight: Array, squared: Array) -> Array:
         """Kish's effective number of rows."""
         return weight * weight / self.of_rows(squared)
+
+    def groups(self, weight: Array, squared: Array) -> tuple[Array, Array]:
+        """From the groups' squared weights: Kish's effective number of groups, and the degrees of freedom."""
+        groups = weight * weight / squared
+        return groups / self.inflation, groups - 1
 
 
 def unbiased(units: Array) -> Array:

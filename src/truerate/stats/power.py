@@ -22,14 +22,14 @@ class Margin(NamedTuple):
     fixed: float = 0.0
 
     def chance(self, growth: float) -> float:
-        """That the interval is clear of the bound, with so many times the rows."""
+        """The chance that the interval is clear of the bound, with so many times the rows."""
         root = math.sqrt(growth)
         room = self.distance - math.hypot(self.reach / root + self.excess / growth, self.fixed)
         return math.erfc(-room * root / self.se / math.sqrt(2)) / 2 if self.se > 0 else float(room > 0)
 
 
 def margin(distance: float, se: float, reach: float, critical: float) -> Margin:
-    """For an interval that tends to `critical` standard errors. Without one, its reach stands in."""
+    """For an interval that reaches `critical` standard errors once the rows are many. `se` may be NaN."""
     se = se if se > 0 else 0.0 if se == 0 else reach / critical
     lasting = min(critical * se, reach)
     return Margin(distance, se, lasting, reach - lasting)

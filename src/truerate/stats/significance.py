@@ -41,7 +41,7 @@ def binomial_tail(share: Array, expected: Array, size: Array) -> Array:
 
 
 def gamma_tail(value: Array, expected: Array, variance: Array) -> Array:
-    """The same for a mean of losses, which is skewed as a gamma variable is."""
+    """The two-sided p-value of a mean of losses, which is skewed as a gamma variable is."""
     from scipy.special import gammainc, gammaincc
 
     shape, scaled = expected * expected / variance, value * expected / variance
@@ -57,7 +57,7 @@ def holm(p_values: Array, tests: int) -> Array:
 
 
 def weighted_holm(p_values: Array, weights: Array) -> Array:
-    """The same where each test has its weight's share of the level."""
+    """Holm's adjustment where each test has its weight's share of the level."""
     order = np.argsort(p_values / weights)
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate((p_values / weights)[order] * weights[order][::-1].cumsum()[::-1])

@@ -1,6 +1,5 @@
 """The tasks, by name."""
 
-from copy import copy
 from functools import cache
 from typing import Any
 
@@ -35,34 +34,38 @@ def task_named(name: str) -> Task:
     return next(task for task in TASKS if task.name == name)
 
 
-def _handing_on(first: Task, others: list[Task]) -> Task:
-    others = [task for task in others if type(task).recognises is not Task.recognises]
-
-    def arguments(metric: Metric, actual: Any, prediction: Any, options: EvaluateOptions) -> Record:
-        for task in others:
-            if options.task in (None, task.name) and task.recognises(actual, prediction, options):
-                return task.arguments(metric, actual, prediction, options)
-        return first.arguments(metric, actual, prediction, options)
-
-    def options_of(metric: Metric, options: EvaluateOptions) -> set[str]:
-        named = (task.options_of(metric, options) for task in others if options.task in (None, task.name))
-        return first.options_of(metric, options).union(*named)
-
-    shared = copy(first)
-    vars(shared).update(arguments=arguments, options_of=options_of)
-    return shared
+@cache
+def task_of(metric: Metric) -> Task:
+    """The first task that has this metric."""
+    for task in TASKS:
+        if metric in task.metrics:
+            return task
+    raise InputError(f"{metric.id} compares two samples of scores, and does not measure a model on outcomes.")
 
 
 @cache
-def task_of(metric: Metric) -> Task:
-    """The first task that has this metric. It hands a metric function's arguments on to one that they are for."""
-    for task in TASKS:
-        if metric in task.metrics:
-            others = [
-                each for each in TASKS if each is not task and any(m.id == metric.id for m in each.metrics)
-            ]
-            return _handing_on(task, others) if others else task
-    raise InputError(f"{metric.id} compares two samples of scores, and does not measure a model on outcomes.")
+def _other_tasks(metric: Metric) -> list[Task]:
+    """The others that have a metric of this id and can recognise its arguments, as several labels have accuracy."""
+    sharing = (task for task in TASKS if any(each.id == metric.id for each in task.metrics))
+    return [
+        task
+        for task in sharing
+        if task is not task_of(metric) and type(task).recognises is not Task.recognises
+    ]
+
+
+def arguments_for(metric: Metric, actual: Any, prediction: Any, options: EvaluateOptions) -> Record:
+    """A metric function's arguments as options of `evaluate`, from the task that they are for."""
+    for task in _other_tasks(metric):
+        if options.task in (None, task.name) and task.recognises(actual, prediction, options):
+            return task.arguments(metric, actual, prediction, options)
+    return task_of(metric).arguments(metric, actual, prediction, options)
+
+
+def options_for(metric: Metric, options: EvaluateOptions) -> set[str]:
+    """The options that can change a metric function's value, in any task that it may be for."""
+    tasks = [task_of(metric), *(task for task in _other_tasks(metric) if options.task in (None, task.name))]
+    return {name for task in tasks for name in task.options_of(metric, options)}
 
 
 register(Binary())

@@ -65,7 +65,7 @@ class ReportKind:
         return ""
 
     def sections(self, view: View) -> Iterator[Section]:
-        """They stand between the ranking and the folds."""
+        """The report's own sections, which stand between the ranking and the folds."""
         yield from ()
 
 
@@ -77,7 +77,8 @@ class Task(ReportKind):
     options: tuple[str, ...] = ()
     # What an estimator must predict for this task to be cross-validated.
     goal: Literal["classes", "labels", "numbers", "clusters"] | None = None
-    # For the codes of notes that the verdict repeats: its sentence. The first that applies is used.
+    evaluator_type: type[Evaluator] = Evaluator
+    # By a note's code, the sentence that it adds to the verdict. Only the first that applies is used.
     cautions: Mapping[str, str] = MappingProxyType({})
 
     @lazy
@@ -105,11 +106,11 @@ class Task(ReportKind):
         return Encoding(self.name, roles, options)
 
     def metrics_of(self, layout: Layout, model: Model) -> list[Metric]:
-        """Those that a model gives for the whole data."""
+        """The metrics that a model gives for all classes together."""
         return [*self.metrics, CASES]
 
     def per_class(self, layout: Layout) -> list[Metric]:
-        """Those that each class has its own of."""
+        """The metrics that are given class by class."""
         return []
 
     def default_metric(self, layout: Layout, *, leave_one_out: bool) -> Metric:
@@ -134,7 +135,7 @@ class Task(ReportKind):
         return {}
 
     def evaluator(self, layout: Layout, options: ReportOptions, model: int) -> Evaluator:
-        return Evaluator(self.metrics_of(layout, layout.models[model]), layout, options, model)
+        return self.evaluator_type(self.metrics_of(layout, layout.models[model]), layout, options, model)
 
     def findings(self, report: ReportData, best: str) -> Iterator[Finding]:
         """The verdict's sentences about the best model, after the ranking and the comparison."""

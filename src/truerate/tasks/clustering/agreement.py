@@ -15,7 +15,8 @@ from truerate.stats.design import Design, unbiased
 from truerate.stats.intervals import Level
 from truerate.tasks.classification.counts import gradients
 from truerate.tasks.clustering.agreement_metrics import AgreementMetric
-from truerate.tasks.clustering.contingency import PARTINGS, Clusters, Contingency, cell_keys
+from truerate.tasks.clustering.contingency import PARTITIONS, Clusters, Contingency, cell_keys
+from truerate.tasks.multiclass.confusion import FilledCells
 
 # Where more of the rows than this are alone in their cell, the sample cannot tell how biased its information is.
 _MOST_LONE = 0.5
@@ -41,7 +42,7 @@ def _add_interval(biases: Array, each: Measured, level: Level) -> None:
         low, high = intervals.wilson((upper - floor) / span, np.where(size < 1e30, size, each.size), critical)
         below, above = upper - floor - span * low, floor + span * high - upper
     else:
-        # Only a sample can share less than no information.
+        # Adjusted information can be negative in a sample, but the true value cannot.
         floor, below = 0.0, critical * np.sqrt(each.variance)
         above = below
         # As in a score interval, the spread grows away from either extreme.
@@ -62,10 +63,11 @@ class Agreement(Family):
         design: Design | None,
     ) -> None:
         self.table, self.clusters, self.metrics = table, clusters, metrics
-        self.sums = {"pairs": table.together(), "entropies": table.entropies()}
+        # For each kind of metric: the three partitions' sums by slice, and each cell's influence on them.
+        self.sums = {"pairs": table.pair_shares(), "entropies": table.entropies()}
         self.chance = np.zeros(table.slices)
         if any(metric.is_adjusted for metric in metrics):
-            self.chance = np.array([*map(expected_information, *map(table.by_slice, table.partings[1:]))])
+            self.chance = np.array([*map(expected_information, *map(table.by_slice, table.partitions[1:]))])
         self.measured = [self._value(metric, self.sums[metric.over][0]) for metric in metrics]
         # What each metric's influence values are stretched by in a comparison.
         self.stretch: dict[str, Array] = {}
@@ -73,7 +75,7 @@ class Agreement(Family):
             self._add_intervals(slices, design)
 
     def _value(self, metric: AgreementMetric, sums: Array) -> Measured:
-        names = {**dict(zip(PARTINGS, sums, strict=True)), "chance": self.chance}
+        names = {**dict(zip(PARTITIONS, sums, strict=True)), "chance": self.chance}
         value = formula.evaluate(metric.tree, names)
         if metric.is_adjusted:
             # With each case alone on both sides, chance gives all there is, and only rounding is left to divide.
@@ -82,9 +84,9 @@ class Agreement(Family):
         return Measured(metric, value, undefined_reasons((np.isnan(value), metric.undefined)))
 
     def _slopes(self, metric: AgreementMetric) -> Array:
-        """Partings by slices."""
-        names = dict(zip(PARTINGS, self.sums[metric.over][0], strict=True))
-        return gradients([metric.tree], {**names, "chance": self.chance}, {})[0][: len(PARTINGS)]
+        """The metric's derivative in each partition's sum, as partitions by slices."""
+        names = dict(zip(PARTITIONS, self.sums[metric.over][0], strict=True))
+        return gradients([metric.tree], {**names, "chance": self.chance}, {})[0][: len(PARTITIONS)]
 
     def _by_cell(self, metric: AgreementMetric) -> Array:
         """The influence of a row in each cell."""
@@ -105,8 +107,8 @@ class Agreement(Family):
         )
         if design.grouped:
             variances, squares = group_variances(slices, design, self._influence(by_cell), len(by_cell))
-            groups = table.weight * table.weight / squares
-            units, freedom = np.minimum(groups / design.inflation, rows), groups - 1
+            groups, freedom = design.groups(table.weight, squares)
+            units = np.minimum(groups, rows)
         shortfalls, is_sparse = table.entropy_shortfalls(), table.lone_share() > _MOST_LONE
         for metric, each, variance, plain in zip(
             self.metrics, self.measured, variances, of_rows, strict=True
@@ -124,7 +126,7 @@ class Agreement(Family):
                 each.variance = np.where(is_sparse, np.nan, variance)
                 each.reason[is_sparse & ~np.isnan(each.value)] = _SPARSE
             _add_interval(biases, each, design.level)
-            # No number of folds averages a bias away.
+            # The mean over folds has the mean of their biases, however many there are.
             mean_biases = biases.sum(axis=1, keepdims=True) / np.isfinite(each.value).sum()
             each.add_interval = partial(_add_interval, mean_biases)
             if not metric.counting:
@@ -142,7 +144,7 @@ class Agreement(Family):
             bias = (slopes * (1 - sums) * (1 / size - 1 / rows)).sum(axis=0)
             step = np.abs(slopes).max(axis=0) * np.minimum(1.5 * (sums[1] + sums[2]), 2.5) / size
             return np.nan_to_num([bias, bias]), np.fmax(step, 1 / size)
-        corrected = dict(zip(PARTINGS, sums[:, None] + shortfalls * rows / size, strict=True))
+        corrected = dict(zip(PARTITIONS, sums[:, None] + shortfalls * rows / size, strict=True))
         biases = value - formula.evaluate(metric.tree, {**corrected, "chance": 0.0})
         # The closer the agreement, the likelier a row that moves opens a cell of its own, which costs a logarithm.
         closeness = np.nan_to_num(2 - 2 * sums[0] / (sums[1] + sums[2]))
@@ -155,20 +157,18 @@ class Agreement(Family):
         totals.add_rows(partial(scaled, self._influence(by_cell), scale * stretch))
 
     def resampler(self, index: int, batch: Batch) -> Resampler:
-        """Of the measures of pairs only: resampling would double the bias of information."""
-        keys, cell = np.unique(cell_keys(self.clusters, batch), return_inverse=True)
+        """For the measures of pairs only: resampling would double the bias of information."""
+        keys, first, cell = np.unique(cell_keys(self.clusters, batch), return_index=True, return_inverse=True)
+        actual, predicted = batch.actual[first].astype(np.intp), self.clusters(batch)[first]
         metrics, copies = [each for each in self.metrics if each.over == "pairs"], batch.count
 
         def sums(weights: Array) -> Array:
-            # The copies of one row are no pairs.
+            # Two draws of the same row must not count as a pair that lies together.
             squared = np.square(weights, dtype=float) / (1 if copies is None else copies)
-            masses = np.array(
-                [
-                    [np.bincount(cell, row, len(keys)) for row in each]
-                    for each in (weights, squared, weights > 0)
-                ]
-            )
+            kinds = weights, squared, weights > 0
+            masses = np.array([[np.bincount(cell, row, len(keys)) for row in each] for each in kinds])
             owner, at = np.nonzero(masses[0])
-            return Contingency(owner, keys[at], masses[:, owner, at], len(weights)).together()[0].T
+            cells = FilledCells(owner, actual[at], predicted[at], masses[:, owner, at])
+            return Contingency(cells, len(weights)).pair_shares()[0].T
 
         return Resampler(sums, lambda shares: [self._value(metric, shares.T) for metric in metrics])

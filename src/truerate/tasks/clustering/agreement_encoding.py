@@ -94,12 +94,8 @@ class AgreementEncoding(Encoding):
 def _check(slot: Slot, names: tuple[str, ...]) -> None:
     if len(names) > MAX_CLASSES:
         raise too_many(slot)
-    if (
-        names
-        and all(map(is_number, names))
-        and any(float(name) % 1 for name in names)
-        and len(names) > MAX_INFERRED_CLASSES
-    ):
+    is_many_numbers = len(names) > MAX_INFERRED_CLASSES and all(map(is_number, names))
+    if is_many_numbers and any(float(name) % 1 for name in names):
         raise InputError(
             f"{quoted(slot[1].name)} holds fractions, and no labels. Give each case's cluster or class."
         )

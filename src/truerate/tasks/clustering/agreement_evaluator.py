@@ -12,13 +12,13 @@ from truerate.measures.drift import Bins, reference_bins
 from truerate.measures.family import Family, Measured, of_kind
 from truerate.measures.metric import CASES, Metric
 from truerate.measures.model_metrics import ModelMetrics
-from truerate.results.rows import records
 from truerate.stats.design import Design
 from truerate.tasks.clustering.agreement import Agreement
 from truerate.tasks.clustering.agreement_encoding import AgreementLayout
 from truerate.tasks.clustering.agreement_metrics import FOWLKES_MALLOWS, PAIR_PRECISION, RAND, AgreementMetric
 from truerate.tasks.clustering.contingency import Contingency
 from truerate.tasks.evaluator import Evaluation, Evaluator, Work, no_model_levels
+from truerate.tasks.multiclass.confusion import FilledCells
 
 
 def _clusters(model: int, batch: Batch) -> Array:
@@ -29,24 +29,17 @@ class AgreementEvaluator(Evaluator):
     layout: AgreementLayout
 
     def families(self, work: Work) -> Iterator[Family]:
-        clusters, sizes = (
-            partial(_clusters, self.model),
-            (self.layout.truth, self.layout.clusters[self.model]),
-        )
-        table = Contingency.of(work.slices, clusters, len(sizes[0]), len(sizes[1]))
+        clusters, layout = partial(_clusters, self.model), self.layout
+        cells = FilledCells.of(work.slices, clusters, len(layout.truth), len(layout.clusters[self.model]))
+        table = Contingency(cells, len(work.slices))
         yield Agreement(work.slices, table, clusters, of_kind(work.metrics, AgreementMetric), work.design)
         yield Family(Measured(CASES, table.weight))
 
     def measure_all(self, rows: Slices, design: Design, *, keep_row_order: bool) -> Evaluation:
         results = self.measure(rows, design)
-        table = cast(Agreement, results.family(Agreement)).table
-        cells = records(
-            actual=[self.layout.truth[code] for code in table.actual.tolist()],
-            predicted=[self.layout.clusters[self.model][code] for code in table.predicted.tolist()],
-            count=table.masses[0],
-            **({"rows": table.masses[2].astype(int)} if self.layout.weighted else {}),
-        )
-        return Evaluation(results, {"confusion": cells})
+        cells, layout = cast(Agreement, results.family(Agreement)).table.cells, self.layout
+        table = cells.table(layout.truth, layout.clusters[self.model], weighted=layout.weighted)
+        return Evaluation(results, {"confusion": table})
 
     def no_model(self, results: ModelMetrics, ranking: Metric) -> dict[str, float]:
         """The best that clusters can do which know nothing of the cases: one for all, or each case alone."""

@@ -34,17 +34,19 @@ def findings(report: ReportData, best: str) -> Iterator[Finding]:
     if "folds" not in report.settings:
         found = counted(len(sizes(cells, "predicted")), "cluster")
         known = counted(len(sizes(cells, "actual")), "class", "classes")
-        yield finding(
-            "cluster_count",
-            f"{'It' if len(report.models) == 1 else best} has {found} for {known}",
-            model=best,
-        )
+        who = "It" if len(report.models) == 1 else best
+        yield finding("cluster_count", f"{who} has {found} for {known}", model=best)
     if not math.isnan(precision + recall):
         text = (
             f"Of the pairs of cases that {subject} puts together, {percent(precision)} are of one class, and it keeps "
             f"together {percent(recall)} of the pairs that are"
         )
         yield finding("pairs", text, model=best)
+
+
+def _main_cells(cells: list[Record]) -> dict[str, Record]:
+    """For each cluster, the cell of its commonest class."""
+    return {cell["predicted"]: cell for cell in sorted(cells, key=lambda cell: cell["count"])}
 
 
 def _places(order: list[str]) -> tuple[dict[str, int], list[str]]:
@@ -60,10 +62,7 @@ def overlap(report: ReportData, models: list[str]) -> list[Chart]:
         if not (cells := report.rows_of("confusion", model)):
             continue
         across, rows = _places([name for name, _ in sizes(cells, "actual").most_common()])
-        main = {
-            cell["predicted"]: across[cell["actual"]]
-            for cell in sorted(cells, key=lambda cell: cell["count"])
-        }
+        main = {name: across[cell["actual"]] for name, cell in _main_cells(cells).items()}
         order = [name for name, _ in sizes(cells, "predicted").most_common()]
         drawn = len(order) if len(order) <= _MOST_DRAWN else _MOST_DRAWN - 1
         # Each cluster stands by its main class, so that agreement shows as a diagonal.
@@ -86,11 +85,8 @@ def overlap(report: ReportData, models: list[str]) -> list[Chart]:
         )
         axes = categories("Cluster", columns), categories("Class", rows[::-1])
         title = "Classes by clusters" + f": {model}" * (len(report.models) > 1)
-        charts.append(
-            Chart(
-                "overlap", title, caption, *axes, patches=patches, patch_colour=colour_of(report, model) or 0
-            )
-        )
+        colour = colour_of(report, model) or 0
+        charts.append(Chart("overlap", title, caption, *axes, patches=patches, patch_colour=colour))
     return charts
 
 
@@ -99,43 +95,28 @@ CHARTS: Charts = {"overlap": overlap}
 
 def overlap_section(view: View) -> Section:
     lead = "Which known classes each cluster holds. A cluster's name need not match a class's."
-    lead += " The folds are pooled here, as if they named their clusters alike." * bool(
-        fold_names(view.report)
-    )
+    if fold_names(view.report):
+        lead += " The folds are pooled here, as if they named their clusters alike."
     tables = [_clusters(view, model, folded=bool(place)) for place, model in enumerate(view.models)]
-    return Section(
-        "overlap",
-        "Clusters and classes",
-        lead,
-        [each for each in tables if each.rows],
-        view.charts(CHARTS.values()),
-    )
+    tables = [each for each in tables if each.rows]
+    return Section("overlap", "Clusters and classes", lead, tables, view.charts(CHARTS.values()))
 
 
 def _clusters(view: View, model: str, *, folded: bool) -> Table:
     cells = view.report.rows_of("confusion", model)
-    clusters, classes, behind = (
-        sizes(cells, "predicted"),
-        sizes(cells, "actual"),
-        sizes(cells, "predicted", "rows"),
-    )
-    main = {cell["predicted"]: cell for cell in sorted(cells, key=lambda cell: cell["count"])}
+    clusters, classes = sizes(cells, "predicted"), sizes(cells, "actual")
+    behind = sizes(cells, "predicted", "rows")
+    main = _main_cells(cells)
     rows = []
     for name, size in clusters.most_common(view.most(5, 25)):
         cell = main[name]
         shares = (cell["count"] / size, cell["count"] / classes[cell["actual"]])
         is_few = is_rounded(view, cell.get("rows", 0))
-        rows.append(
-            [
-                Cell(name),
-                Cell(cases(view, size, behind[name])),
-                Cell(cell["actual"]),
-                *(Cell(f"≈{percent(float(f'{each:.0e}'))}" if is_few else percent(each)) for each in shares),
-            ]
-        )
+        parts = [f"≈{percent(float(f'{each:.0e}'))}" if is_few else percent(each) for each in shares]
+        rows.append([*map(Cell, (name, cases(view, size, behind[name]), cell["actual"], *parts))])
     footnotes = view.left_out(len(rows), len(clusters), "the largest", "cluster")
     if view.is_brief and len(view.report.models) > 1:
-        # One screen has no titles.
+        # The brief summary shows no titles, so the footnote names the model.
         footnotes = [" ".join([f"The clusters of {model}.", *footnotes])]
     headers = ["Cluster", "Cases", "Main class", "Share of cluster", "Share of class"]
     caption = "The last two columns are the main class's cases in this cluster, as a share of each."

@@ -61,7 +61,7 @@ class ClusterMetric(MeanMetric):
     column: int
 
     def value(self, totals: Mapping[Loss, Any], weight: Any) -> Any:
-        """One that only a sample of the rows have is divided by their weight."""
+        """Only a sample of the rows have a silhouette, so its total is divided by their weight."""
         return totals[self.loss] / (totals[self.also[0]] if self.also else weight)
 
 
@@ -104,7 +104,7 @@ class Clustering(Task):
     )
     metrics = (*OF_FIT, *AGREEMENT_METRICS)
     headline = (
-        *(metric.id for metric in OF_FIT),
+        *(each.id for each in OF_FIT),
         "adjusted_rand",
         "adjusted_mutual_info",
         "homogeneity",
@@ -113,7 +113,7 @@ class Clustering(Task):
     charts = overlap.CHARTS
 
     def is_meant(self, options: EvaluateOptions) -> bool | None:
-        """Labels are classes unless the user says that they are clusters."""
+        """Predicted labels are taken for classes, unless the task is named."""
         return False if options.likelihood is None else None
 
     def encoding(self, scan: Scan, roles: ColumnRoles, options: EvaluateOptions) -> Encoding:

@@ -27,7 +27,7 @@ def _power_sums(batch: Batch, highest: int) -> Array:
 
 
 class AllModels(Means):
-    """The models take the place of the slices, of which there is one."""
+    """For all the rows as one slice. Its arrays have an entry for each model, where `Means` has one for each slice."""
 
     def __init__(self, slices: Slices, metrics: list[MeanMetric], design: Design) -> None:
         # In the slices' own order, each unit's rows lie together.
@@ -71,14 +71,12 @@ class AllModels(Means):
         influence = np.subtract(self.results[model], self.results[other], dtype=float)
         influence -= means[model] - means[other]
         influence = influence if self.weights is None else influence * self.weights
-        return (
-            dot(influence if self.copies is None else influence * self.copies, influence)
-            / self.sums.weight[0] ** 2
-        )
+        copied = influence if self.copies is None else influence * self.copies
+        return dot(copied, influence) / self.sums.weight[0] ** 2
 
 
 class OneModel(Means):
-    """One model's part of them, which serves as if it had been measured alone."""
+    """One model's part of `AllModels`, which serves as if it had been measured alone."""
 
     def __init__(self, every: AllModels, model: int, view: RowsOf) -> None:
         self.every, self.view, self.metrics, self.needed = every, view, every.metrics, every.needed

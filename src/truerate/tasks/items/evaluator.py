@@ -38,7 +38,7 @@ class ItemEvaluator(Evaluator):
         return None if means is None else means.every.difference_squares(self.model, other)
 
     def check_weak_spots(self) -> None:
-        """Any result has a shortfall."""
+        """Always possible: the loss is how far a result falls short of the best."""
 
     def row_losses(self, batch: Batch) -> RowLosses:
         results, best = batch.predictions[self.model] * 1.0, cast(GradedMean, self.metrics[0]).scale[1]

@@ -10,7 +10,7 @@ from typing import Any
 from truerate.encoding.column_roles import Column, ColumnRoles
 from truerate.encoding.encoder import Encoding
 from truerate.encoding.scan import Scan
-from truerate.engine.batch import Array, Layout, Model
+from truerate.engine.batch import Array, Layout
 from truerate.errors import InputError
 from truerate.measures.graded_mean import GradedMean
 from truerate.measures.mean_metric import Rows
@@ -83,9 +83,6 @@ class Items(Task):
         own = (MEAN, MEAN_LOSS) if _lower_is_better(options) else (MEAN,)
         metrics = [_on_scale(each, layout.least, layout.greatest, layout.is_binary) for each in own]
         return ItemEvaluator([*metrics, CASES], layout, options, model)
-
-    def metrics_of(self, layout: Layout, model: Model) -> list[Metric]:
-        return [*self.metrics, CASES]
 
     def check(self, layout: Layout, options: ReportOptions) -> None:
         """A metric has one direction, so where lower is better, every mention of the mean is of the mean loss."""

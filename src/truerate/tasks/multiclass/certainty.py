@@ -16,7 +16,7 @@ def _forecasts(model: int, batch: Batch) -> tuple[Array, Array]:
 
 
 class CertaintyEvaluator(MulticlassEvaluator):
-    """Calibration needs no more than that. All else goes by the labels."""
+    """It measures calibration from that one probability, and all else from the predicted labels."""
 
     @property
     def has_probabilities(self) -> bool:

@@ -41,6 +41,7 @@ class ClassAverage(RankingMetric):
 
     @property
     def source(self) -> str:
+        """Names the per-class values that it averages."""
         return _PAIRWISE[self.by_size] if self.pairwise else self.base
 
     @property
@@ -49,7 +50,7 @@ class ClassAverage(RankingMetric):
         return self.by_size and not self.pairwise
 
 
-# With every pair of classes counting the same, and by its size.
+# The sources of the two pairwise averages: every pair of classes counts the same, or by its size.
 _PAIRWISE = _EACH_OTHER, _EACH_BY_SIZE = "each other", "each other by size"
 _area = partial(ClassAverage, base="pairs", counting="auc", no_model=0.5)
 # fmt: off
@@ -67,7 +68,7 @@ WEIGHTED_PAIRS = _area("auc_ovo_weighted", "AUC, weighted pairs", "Hand-Till AUC
                        "mean AUC over ordered pairs of classes, weighted by their cases", pairwise=True, by_size=True,
                        prose="weighted pairwise AUC", group=ON_REQUEST_GROUP)
 # fmt: on
-_OF_ONE_CLASS = {"pairs": AUC, "precisions": AVERAGE_PRECISION}
+OF_ONE_CLASS = {"pairs": AUC, "precisions": AVERAGE_PRECISION}
 
 
 def _one_against_rest(model: int, code: int, _: int, batch: Batch) -> Scored:
@@ -197,7 +198,7 @@ class ClassRanking(Family):
         bases = [metric.source for metric in metrics]
         shares = np.array([self._shares(metric) * scale[:, None] for metric in metrics])
         by_class: dict[str, list[Measured]] = {base: [] for base in bases}
-        of_classes = [of_class for base, of_class in _OF_ONE_CLASS.items() if base in bases]
+        of_classes = [of_class for base, of_class in OF_ONE_CLASS.items() if base in bases]
         pairwise = [base for base in _PAIRWISE if base in bases]
         keep_row_order = totals is not None or bool(pairwise)
         # Slices by classes: the sum of the AUCs of the pairs that a class is in, both ways round.
@@ -286,7 +287,7 @@ class ClassRanking(Family):
     def resampler(self, index: int, batch: Batch) -> Resampler:
         codes = range(len(self.classes))
         columns = [ResampledSteps(_one_against_rest(self.model, code, index, batch)) for code in codes]
-        bases = tuple(_OF_ONE_CLASS)
+        bases = tuple(OF_ONE_CLASS)
         pairwise = [metric.source for metric in self.metrics if metric.pairwise]
 
         def of_class(column: ResampledSteps, weights: Array) -> dict[str, Array]:
@@ -303,13 +304,12 @@ class ClassRanking(Family):
             sizes = np.array([np.bincount(batch.actual, each, len(codes)) for each in weights])
             plain = [of_class(column, weights) for column in columns]
             pairs = [[against_each(base, code, weights, sizes) for code in codes] for base in pairwise]
-            return np.array([*([each[base] for each in plain] for base in bases), *pairs, sizes.T]).transpose(
-                2, 0, 1
-            )
+            by_base = [[each[base] for each in plain] for base in bases]
+            return np.array([*by_base, *pairs, sizes.T]).transpose(2, 0, 1)
 
         def finish(values: Array) -> list[Measured]:
             by_class = {
-                base: [Measured(_OF_ONE_CLASS.get(base, AUC), values[:, at, code]) for code in codes]
+                base: [Measured(OF_ONE_CLASS.get(base, AUC), values[:, at, code]) for code in codes]
                 for at, base in enumerate((*bases, *pairwise))
             }
             return self._averaged(by_class, values[:, -1])

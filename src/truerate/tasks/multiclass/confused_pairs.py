@@ -31,14 +31,8 @@ def confused_pairs(view: View, model: str) -> Table:
     for at in sorted({*by_cases, *by_share}, key=lambda at: (-counts[at] * shares[at], at)):
         row, behind, share = errors[at], errors[at].get("rows", 0), shares.item(at)
         part = f"≈{percent(float(f'{share:.0e}'))}" if is_rounded(view, behind) else percent(share)
-        rows.append(
-            [
-                Cell(row["actual"]),
-                Cell(row["predicted"]),
-                Cell(cases(view, row["count"], behind)),
-                Cell(part),
-            ]
-        )
+        texts = row["actual"], row["predicted"], cases(view, row["count"], behind), part
+        rows.append([*map(Cell, texts)])
     return Table(
         view.titled(model, "Most confused pairs"),
         ["Actual", "Mistaken for", "Cases", "Share of class"],

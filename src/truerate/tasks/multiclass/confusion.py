@@ -1,9 +1,10 @@
 """Metrics of a confusion matrix with several classes."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,11 +21,56 @@ from truerate.measures.family import (
     undefined_reasons,
 )
 from truerate.measures.metric import CASES, CountMetric, Metric, Parameters
+from truerate.results.rows import Record, records
 from truerate.stats import intervals
 from truerate.stats.design import Design, unbiased
 from truerate.tasks.classification.cells import CellSpread, cell_values, group_cells, share_behind
 from truerate.tasks.classification.counts import denominator_cells
-from truerate.tasks.multiclass.matrix import Margins, MatrixMetric
+from truerate.tasks.multiclass.matrix import Margins, MatrixMetric, averaged_classes
+
+
+class FilledCells(NamedTuple):
+    """The cells of each slice's table of actual by predicted codes that hold any rows, slice after slice."""
+
+    owner: Array
+    actual: Array
+    predicted: Array
+    # Weight, squared weight and rows, by cell.
+    masses: Array
+
+    @classmethod
+    def of(cls, slices: Slices, predict: Callable[[Batch], Array], height: int, width: int) -> "FilledCells":
+        def summarise(_: int, batch: Batch) -> KeyedSums:
+            codes = batch.actual.astype(np.intp) * width + predict(batch)
+            return KeyedSums.of(codes, batch.mass(), batch.mass(2), batch.count, below=height * width)
+
+        codes, masses = zip(*(sums.totals() for sums in slices.reduce(summarise, operator.add)), strict=True)
+        owner = np.repeat(np.arange(len(slices)), [*map(len, codes)])
+        actual, predicted = np.divmod(np.concatenate(codes), width)
+        return cls(owner, actual, predicted, np.concatenate(masses, axis=1))
+
+    def table(self, actual: Sequence[str], predicted: Sequence[str], *, weighted: bool) -> list[Record]:
+        """The report's table "confusion", with these names for the codes."""
+        return records(
+            actual=[actual[code] for code in self.actual.tolist()],
+            predicted=[predicted[code] for code in self.predicted.tolist()],
+            count=self.masses[0],
+            **({"rows": self.masses[2].astype(int)} if weighted else {}),
+        )
+
+
+def groups_by_class(
+    slices: Slices, design: Design, truths: Callable[[int, Batch], tuple[Array, Array]], classes: int
+) -> tuple[Array, Array] | None:
+    """What `CellSpread` needs to know about groups. `truths` says which rows are, and are predicted as, one class."""
+    if not design.grouped:
+        return None
+    found = [group_cells(slices, partial(truths, code)) for code in range(classes)]
+    return np.stack([products for products, _ in found], axis=-1), found[0][1][:, None]
+
+
+def _one_class(predict: Callable[[Batch], Array], code: int, batch: Batch) -> tuple[Array, Array]:
+    return batch.actual == code, predict(batch) == code
 
 
 def _margins(owner: Array, actual: Array, predicted: Array, weight: Array, shape: tuple[int, int]) -> Margins:
@@ -58,26 +104,16 @@ class Confusion(Family):
         design: Design | None,
     ) -> None:
         self.predict, self.parameters, self.metrics, self.per_class = predict, parameters, metrics, per_class
-        self.classes = classes = layout.classes
-        self.among = np.isin(np.arange(len(classes)), layout.averaged) if layout.averaged else None
-        size = len(classes)
-
-        def filled_cells(_: int, batch: Batch) -> KeyedSums:
-            codes = batch.actual.astype(np.intp) * size + predict(batch)
-            return KeyedSums.of(codes, batch.mass(), batch.mass(2), batch.count, below=size * size)
-
-        filled = [sums.totals() for sums in slices.reduce(filled_cells, operator.add)]
-        # The filled cells of all slices in a row: their slice, classes, and weight, squared weight and rows.
-        self.owner = np.repeat(np.arange(len(slices)), [len(codes) for codes, _ in filled])
-        self.actual, self.predicted = np.divmod(np.concatenate([codes for codes, _ in filled]), size)
-        self.masses = np.concatenate([sums for _, sums in filled], axis=1)
+        self.classes, self.among = layout.classes, averaged_classes(layout)
+        self.cells = FilledCells.of(slices, predict, len(self.classes), len(self.classes))
+        self.masses = self.cells.masses
         self.margins = self._margins_of(self.masses[0], len(slices))
         self.measured = self._values(self.margins)
         if design is not None and metrics:
             self._add_intervals(slices, design)
 
     def _margins_of(self, per_cell: Array, slices: int) -> Margins:
-        return _margins(self.owner, self.actual, self.predicted, per_cell, (slices, len(self.classes)))
+        return _margins(*self.cells[:3], per_cell, (slices, len(self.classes)))
 
     def class_masses(self) -> Array:
         """The actual classes' weight, squared weight and rows, by slice, by class."""
@@ -106,16 +142,11 @@ class Confusion(Family):
             variances, squares = group_variances(
                 slices, design, partial(_influences, slopes, self.predict), len(whole)
             )
-            units, freedom = weight * weight / squares / design.inflation, weight * weight / squares - 1
+            units, freedom = design.groups(weight, squares)
         else:
-            at_cells = (
-                _influence(of_metric, self.owner, self.actual, self.predicted) for of_metric in slopes
-            )
-            variances = design.of_rows(
-                np.array(
-                    [np.bincount(self.owner, self.masses[1] * each * each, len(slices)) for each in at_cells]
-                )
-            )
+            at_cells = (_influence(of_metric, *self.cells[:3]) for of_metric in slopes)
+            by_slice = [np.bincount(self.cells.owner, self.masses[1] * x * x, len(slices)) for x in at_cells]
+            variances = design.of_rows(np.array(by_slice))
         for metric, each, variance in zip(self.metrics, whole, variances, strict=True):
             floor, portion = metric.bounds[0], self._portion(metric, margins[1])
             if not design.grouped and (metric.beyond_chance or not metric.agreement):
@@ -131,9 +162,8 @@ class Confusion(Family):
         labelled = [each for each in self.measured if each.labels is not None]
         if labelled:
             masses = np.array([of_mass.cells() for of_mass in margins])
-            CellSpread(masses, design, self.parameters, self._class_groups(slices, design)).add_intervals(
-                labelled
-            )
+            groups = groups_by_class(slices, design, partial(_one_class, self.predict), len(self.classes))
+            CellSpread(masses, design, self.parameters, groups).add_intervals(labelled)
 
     def _portion(self, metric: MatrixMetric, squares: Margins) -> Array | float:
         """The most effective rows that a metric can rest on, as a share of the slice's."""
@@ -141,9 +171,8 @@ class Confusion(Family):
         if metric.beyond_chance:
             return 2 * (1 - (self.margins.actual * self.margins.predicted).sum(axis=1) / (weight * weight))
         if metric.average == "micro" and self.among is not None:
-            return (self.margins.actual + self.margins.predicted - self.margins.right)[:, self.among].sum(
-                axis=1
-            ).clip(max=weight) / weight
+            involved = self.margins.actual + self.margins.predicted - self.margins.right
+            return involved[:, self.among].sum(axis=1).clip(max=weight) / weight
         if metric.agreement:
             return 1.0
         shares = metric.averaged(self.margins, self.among)[1]
@@ -151,18 +180,6 @@ class Confusion(Family):
         behind, behind_squared = (of.cells()[list(counted)].sum(axis=0) for of in (self.margins, squares))
         spread = np.nansum(shares * shares * behind_squared / (behind * behind), axis=1)
         return squares.actual.sum(axis=1) / (weight * weight) / spread
-
-    def _class_groups(self, slices: Slices, design: Design) -> tuple[Array, Array] | None:
-        if not design.grouped:
-            return None
-        predict = self.predict
-        by_class = [
-            group_cells(
-                slices, partial(lambda code, batch: (batch.actual == code, predict(batch) == code), code)
-            )
-            for code in range(len(self.classes))
-        ]
-        return np.stack([products for products, _ in by_class], axis=-1), by_class[0][1][:, None]
 
     def add_influence(self, metric: Metric, totals: UnitTotals, scale: Array) -> None:
         slopes = [each.slopes(self.margins, self.among) for each in self.metrics if each.id == metric.id]

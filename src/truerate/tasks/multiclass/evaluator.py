@@ -14,7 +14,7 @@ from truerate.measures.metric import CASES, CountMetric, Metric
 from truerate.measures.model_metrics import ModelMetrics
 from truerate.measures.on_request import without_unrequested
 from truerate.measures.ratio_metric import RatioMetric
-from truerate.results.rows import Record, records
+from truerate.results.rows import Record
 from truerate.stats.design import Design
 from truerate.tasks.classification import losses
 from truerate.tasks.classification.cells import Cells
@@ -26,12 +26,18 @@ from truerate.tasks.classification.probabilities import PROBABILITY_METRICS, pro
 from truerate.tasks.evaluator import Evaluation, Work
 from truerate.tasks.multiclass.class_ranking import CLASS_AVERAGES, WEIGHTED_PAIRS, ClassAverage, ClassRanking
 from truerate.tasks.multiclass.confusion import Confusion
-from truerate.tasks.multiclass.matrix import JACCARD_AVERAGES, MATRIX_METRICS, Margins, MatrixMetric
+from truerate.tasks.multiclass.matrix import (
+    JACCARD_AVERAGES,
+    MATRIX_METRICS,
+    Margins,
+    MatrixMetric,
+    averaged_classes,
+)
 from truerate.tasks.multiclass.ordered import WEIGHTED_KAPPAS, class_places, weighted_kappa
 from truerate.tasks.multiclass.skill import SKILL_METRICS
 
 _MOST_CLASS_CURVES, _CLASS_MARKS = 12, 40
-# These say nothing about one class.
+# The number of cases and the cost say nothing about one class.
 PER_CLASS = [metric for metric in COUNT_METRICS if metric.id not in ("n", "cost")]
 _BRIER: dict[str, Any] = {
     "loss": lambda rows: losses.brier_over_classes(rows.actual, rows.predicted),
@@ -111,9 +117,7 @@ class MulticlassEvaluator(ClassEvaluator):
             return None
         if not isinstance(metric, MatrixMetric):
             return super().expected_of(slices, metric, line, known)
-        averaged = self.layout.averaged
-        among = np.isin(np.arange(len(self.layout.classes)), averaged) if averaged else None
-        return metric.value(Margins(*self.expected_margins(slices, line)), among)
+        return metric.value(Margins(*self.expected_margins(slices, line)), averaged_classes(self.layout))
 
     def class_weights(self, results: ModelMetrics) -> Array:
         return cast(Confusion, results.family(Confusion)).margins.actual
@@ -121,21 +125,17 @@ class MulticlassEvaluator(ClassEvaluator):
     def measure_all(self, rows: Slices, design: Design, *, keep_row_order: bool) -> Evaluation:
         self._curves = curves = list[Record]()
         results = self.measure(rows, design)
-        self._curves, matrix = None, cast(Confusion, results.family(Confusion))
-        actual, predicted = (
-            [self.layout.classes[code] for code in codes.tolist()]
-            for codes in (matrix.actual, matrix.predicted)
+        self._curves, cells, classes = (
+            None,
+            cast(Confusion, results.family(Confusion)).cells,
+            self.layout.classes,
         )
-        behind = {"rows": matrix.masses[2].astype(int)} if self.layout.weighted else {}
-        confusion = records(actual=actual, predicted=predicted, count=matrix.masses[0], **behind)
-        return Evaluation(
-            results,
-            {"curve": curves, "confusion": confusion, **self.calibration_tables(results, design)},
-        )
+        tables = {"curve": curves, "confusion": cells.table(classes, classes, weighted=self.layout.weighted)}
+        return Evaluation(results, tables | self.calibration_tables(results, design))
 
     def no_model(self, results: ModelMetrics, ranking: Metric) -> dict[str, float]:
         """The commonest class as the label, and the classes' shares as the probabilities."""
-        weights, among = self.class_weights(results)[0], cast(Confusion, results.family(Confusion)).among
+        weights, among = self.class_weights(results)[0], averaged_classes(self.layout)
         commonest = np.arange(len(weights)) == weights.argmax()
         margins = Margins(weights * commonest, weights, weights.sum() * commonest)
         values = {

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
-from truerate.engine.batch import Array
+from truerate.engine.batch import Array, Layout
 from truerate.measures import formula
 from truerate.measures.metric import CASES, CountMetric, Group, Metric
 from truerate.results.wording import in_prose
@@ -24,7 +24,7 @@ class Margins(NamedTuple):
         fp, fn = self.predicted - self.right, self.actual - self.right
         total = self.actual.sum(axis=-1, keepdims=True)
         tn = total - self.actual - fp
-        # Subtracting sums of weights can leave a speck where nothing should be.
+        # Subtracting sums of weights can leave a rounding error in place of 0.
         return np.array([self.right, fp, fn, np.where(tn > 1e-14 * total, tn, 0.0)])
 
 
@@ -42,6 +42,11 @@ def _agreement_sums(margins: Margins) -> dict[str, Array]:
     only_one = np.count_nonzero(predicted, axis=-1) == 1
     sums["predicted"] = np.where(only_one, sums["n"] * sums["n"], sums["predicted"])
     return sums
+
+
+def averaged_classes(layout: Layout) -> Array | None:
+    """A mask of the classes that averages go over; None where that is all."""
+    return np.isin(np.arange(len(layout.classes)), layout.averaged) if layout.averaged else None
 
 
 def class_average(values: Array, sizes: Array | None) -> tuple[Array, Array]:
@@ -88,10 +93,8 @@ class MatrixMetric(Metric):
             tp, fp, fn, _ = gradients([self.of.tree], summed, {})[0][..., None] * among
             return Margins(tp - fp - fn, fn, fp)
         if self.agreement:
-            tree = formula.parse(self.agreement)
-            right, n, chance, actual, predicted = gradients([tree], _agreement_sums(margins), {})[0][
-                ..., None
-            ]
+            by_sum = gradients([formula.parse(self.agreement)], _agreement_sums(margins), {})[0]
+            right, n, chance, actual, predicted = by_sum[..., None]
             return Margins(
                 right + np.zeros_like(margins.right),
                 n + chance * margins.predicted + 2 * actual * margins.actual,
@@ -130,7 +133,7 @@ def _averages(of: CountMetric, micro: str, group: Group) -> tuple[MatrixMetric, 
 
 
 ON_REQUEST_GROUP = Group("classes_on_request", "Classes, on request")
-_AVERAGES = Group("classes", "Averages over the classes")
+AVERAGES_GROUP = Group("classes", "Averages over the classes")
 # fmt: off
 MATRIX_METRICS = (
     _of_matrix("accuracy", "right/n", agreement="right/n"),
@@ -142,7 +145,7 @@ MATRIX_METRICS = (
                undefined="only one class is actual, or only one is predicted"),
     _of_matrix("kappa", "(accuracy−chance)/(1−chance)", agreement="(right*n-chance)/(n*n-chance)",
                beyond_chance=True, undefined="chance agreement is complete"),
-    *(metric for name in ("precision", "recall", "f1") for metric in _averages(COUNTS[name], "right/n", _AVERAGES)),
+    *(each for name in ("precision", "recall", "f1") for each in _averages(COUNTS[name], "right/n", AVERAGES_GROUP)),
 )
 # fmt: on
 JACCARD_AVERAGES = _averages(COUNTS["jaccard"], "right/(2*n-right)", ON_REQUEST_GROUP)

@@ -55,7 +55,7 @@ def _distance(rows: Rows) -> Array:
 
 
 def _by_chance(rows: Rows) -> Array:
-    """Its mean is the distance by chance, and it varies about that as the row moves it through both margins."""
+    """A row's part in the distance by chance: that is the mean of these, and their spread is its influence."""
     found, at = rows.summary, rows.index
     return (found.of_actual[at] - found.by_chance[at]).take(rows.actual) + found.of_predicted[at].take(
         rows.predicted
@@ -85,7 +85,7 @@ _kappa = partial(
     WeightedKappa, bounds=SIGNED, group=ON_REQUEST_GROUP, loss=_distance, denominator=_by_chance,
     undefined="chance agreement is complete",
 )  # fmt: skip
-# The row that a sample may lack is a miss by two places.
+# `worst_row` leaves room in the interval for a miss by two places, which a small sample may lack.
 # fmt: off
 WEIGHTED_KAPPAS = (
     _kappa("kappa_linear", "Kappa, linear", "Kappa for ordered classes, where a miss counts by its distance.",

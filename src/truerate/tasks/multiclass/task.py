@@ -37,16 +37,8 @@ class Multiclass(Classification):
     options = ("classes", "logits")
     metrics = (*MATRIX_METRICS, *CLASS_AVERAGES, *OF_PROBABILITIES, *CALIBRATION_METRICS, *ON_REQUEST)
     headline = (
-        "f1_macro",
-        "auc_hand_till",
-        "kappa",
-        "balanced_accuracy",
-        "recall",
-        "precision",
-        "cost",
-        "accuracy",
-        "log_loss",
-    )
+        "f1_macro", "auc_hand_till", "kappa", "balanced_accuracy", "recall", "precision", "cost", "accuracy", "log_loss"
+    )  # fmt: skip
     charts = MULTICLASS_CHARTS
 
     def metrics_of(self, layout: Layout, model: Model) -> list[Metric]:
@@ -82,14 +74,12 @@ class Multiclass(Classification):
             for each in CLASS_AVERAGES
             if getattr(metric, "base", None) == each.base and not each.pairwise
         ]
-        remedies = [f"use {name}" for name in averages[:1]] + [f"name a class with {flag('positive')}"] * (
-            metric in _OF_TARGET
-        )
-        return (
-            f"which each class has its own of. For one value, {', or '.join(remedies)}."
-            if remedies
-            else super().why_not(metric)
-        )
+        remedies = [f"use {name}" for name in averages[:1]]
+        if metric in _OF_TARGET:
+            remedies.append(f"name a class with {flag('positive')}")
+        if not remedies:
+            return super().why_not(metric)
+        return f"which each class has its own of. For one value, {', or '.join(remedies)}."
 
     def settings(self, layout: Layout, options: ReportOptions) -> Record:
         return {"positive": " or ".join(layout.classes[code] for code in layout.target) or None}

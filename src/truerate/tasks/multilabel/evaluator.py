@@ -24,7 +24,7 @@ from truerate.tasks.multilabel.metrics import (
     PER_LABEL,
     LabelMetric,
 )
-from truerate.tasks.multilabel.no_model import Constants
+from truerate.tasks.multilabel.no_model import ConstantSets
 
 
 def _predicted(model: int, threshold: float, batch: Batch, labels: Any = slice(None)) -> Array:
@@ -41,7 +41,7 @@ def _mean_output(model: int, batch: Batch) -> Array:
 
 
 class LabelEvaluator(Evaluator):
-    _constants: Constants | None = None
+    _constants: ConstantSets | None = None
 
     @property
     def predict(self) -> Predict:
@@ -58,8 +58,8 @@ class LabelEvaluator(Evaluator):
         if CASES in work.metrics:
             yield Family(Measured(CASES, slice_masses(work.slices)[0]))
 
-    def constants(self, results: ModelMetrics) -> Constants:
-        self._constants = self._constants or Constants(results.slices, len(self.layout.classes))
+    def constants(self, results: ModelMetrics) -> ConstantSets:
+        self._constants = self._constants or ConstantSets(results.slices, len(self.layout.classes))
         return self._constants
 
     def no_model(self, results: ModelMetrics, ranking: Metric) -> dict[str, float]:

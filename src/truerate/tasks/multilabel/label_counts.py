@@ -23,14 +23,15 @@ from truerate.measures.family import (
 from truerate.measures.metric import CountMetric, Metric
 from truerate.stats import intervals
 from truerate.stats.design import Design, unbiased
-from truerate.tasks.classification.cells import CellSpread, cell_values, group_cells, share_behind
+from truerate.tasks.classification.cells import CellSpread, cell_values, share_behind
 from truerate.tasks.classification.counts import denominator_cells, gradients, named_cells
+from truerate.tasks.multiclass.confusion import groups_by_class
 from truerate.tasks.multiclass.matrix import class_average
 from truerate.tasks.multilabel.metrics import LabelMetric
 
 # From a batch, and perhaps one label's code, to what is predicted.
 Predict = Callable[..., Array]
-# For each cell but the true negatives, by whether the label is actual plus twice whether it is predicted.
+# From actual + 2·predicted to the cell: 0 for TP, 1 for FP and 2 for FN. True negatives are never looked up.
 _CELL = np.array([0, 2, 1, 0])
 
 
@@ -66,7 +67,7 @@ def _terms(predict: Predict, of_rows: list[LabelMetric], batch: Batch) -> tuple[
 
 
 def _sums(terms: tuple[Any, Array], weights: Array) -> Array:
-    """For each row of weights."""
+    """The sums of `_terms`, once for each row of `weights`."""
     return np.hstack([weights @ terms[0], weights @ terms[1].T])
 
 
@@ -105,12 +106,7 @@ class LabelCounts(Family):
         if design is not None:
             self._add_intervals(slices, design)
         if design is not None and per_label:
-            groups = None
-            if design.grouped:
-                found = [
-                    group_cells(slices, partial(_one_label, predict, code)) for code in range(len(labels))
-                ]
-                groups = np.stack([products for products, _ in found], axis=-1), found[0][1][:, None]
+            groups = groups_by_class(slices, design, partial(_one_label, predict), len(labels))
             spread = CellSpread(np.array([*map(self._cells, self.sums)]), design, {}, groups)
             spread.add_intervals(self.measured[len(metrics) :])
 
@@ -118,11 +114,11 @@ class LabelCounts(Family):
         """Four by slices by labels."""
         three, total = sums[:, : 3 * len(self.labels)].reshape(len(sums), 3, -1).swapaxes(0, 1), sums[:, -1:]
         rest = total - three.sum(axis=0)
-        # Subtracting sums of weights can leave a speck where nothing should be.
+        # Subtracting sums of weights can leave a rounding error in place of 0.
         return np.array([*three, np.where(rest > 1e-13 * total, rest, 0.0)])
 
     def _place(self, metric: LabelMetric) -> int:
-        """Among the sums, that of a metric of rows. The weight of the rows that have it follows."""
+        """Where a per-row metric's total stands among the sums. Next to it is the weight of the rows that have it."""
         return 3 * len(self.labels) + 2 * self.of_rows.index(metric)
 
     def _values(self, sums: Array) -> list[Measured]:
@@ -175,10 +171,8 @@ class LabelCounts(Family):
             rows = design.rows(*self.sums[:2, :, self._place(metric) + 1])
             if metric.average == "exact":
                 return rows, 0.0
-        cells, counted = (
-            np.array([*map(self._cells, self.sums[:2])]),
-            denominator_cells(share_behind(metric.of)),
-        )
+        cells = np.array([*map(self._cells, self.sums[:2])])
+        counted = denominator_cells(share_behind(metric.of))
         behind = cells[:, list(counted or ())].sum(axis=1)
         # F1 counts a true positive twice, and varies less than the share that it comes from.
         factor = 1.5 if metric.of.interval_through else 1.0
@@ -198,7 +192,7 @@ class LabelCounts(Family):
         units, freedom = design.rows(weight, squared), None
         if design.grouped:
             variances, squares = group_variances(slices, design, influence, len(whole))
-            units, freedom = weight * weight / squares / design.inflation, weight * weight / squares - 1
+            units, freedom = design.groups(weight, squares)
         else:
 
             def summarise(index: int, batch: Batch) -> Array:

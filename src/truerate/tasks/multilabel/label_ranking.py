@@ -18,8 +18,8 @@ from truerate.tasks.classification.ranking import (
     RankingSums,
     add_ranking_interval,
 )
+from truerate.tasks.multiclass.class_ranking import OF_ONE_CLASS
 from truerate.tasks.multiclass.matrix import class_average
-from truerate.tasks.multilabel.metrics import OF_ONE_LABEL
 
 
 def _scored(model: int, code: int, _: int, batch: Batch) -> Scored:
@@ -63,7 +63,7 @@ class LabelRanking(Family):
         occurs, varies = counts[:, :-1] > 0, counts[:, :-1] < counts[:, -1:]
         defined = np.array([occurs & (varies | (metric.base == "precisions")) for metric in metrics])
         shares = defined * scale[:, None] / np.maximum(defined.sum(axis=-1, keepdims=True), 1)
-        of_label, found = [OF_ONE_LABEL[metric.base] for metric in metrics], []
+        of_label, found = [OF_ONE_CLASS[metric.base] for metric in metrics], []
         for code in range(len(self.labels)):
             scored = partial(_scored, self.model, code)
             ranked = RankingMetrics(
@@ -90,12 +90,13 @@ class LabelRanking(Family):
         for each, own, variance in zip(self.measured, by_label, variances, strict=False):
             assert own.size is not None and own.other_size is not None and own.variance is not None
             shares = class_average(own.value, None)[1]
-            apart = [1 / np.nansum(shares * shares / size, axis=1) for size in (own.size, own.other_size)]
+            if_independent = [
+                1 / np.nansum(shares * shares / size, axis=1) for size in (own.size, own.other_size)
+            ]
             # Labels that err on the same rows count for less than their number.
-            sizes = np.array(apart) / np.fmax(
-                variance / np.nansum(shares * shares * own.variance, axis=1), 1.0
-            )
-            # Without a spread to go by, the labels may all be one.
+            overlap = np.fmax(variance / np.nansum(shares * shares * own.variance, axis=1), 1.0)
+            sizes = np.array(if_independent) / overlap
+            # With no variance to go by, the labels may be copies of each other, so only the rows count.
             most = np.where(variance > 1e-24, np.inf, design.rows(weight, squared) / 2)
             each.size, each.other_size = np.minimum(sizes[0], most), np.minimum(sizes[1], most)
             each.variance = variance
@@ -112,7 +113,7 @@ class LabelRanking(Family):
         self._rank([each for each in self.metrics if each.id == metric.id], totals, scale)
 
     def resampler(self, index: int, batch: Batch) -> Resampler:
-        of_label = [OF_ONE_LABEL[metric.base] for metric in self.metrics]
+        of_label = [OF_ONE_CLASS[metric.base] for metric in self.metrics]
         families = (
             RankingMetrics(self.slices, partial(_scored, self.model, code), 1.0, of_label, None)
             for code in range(len(self.labels))

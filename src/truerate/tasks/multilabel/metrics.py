@@ -3,15 +3,15 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
+from truerate.measures.formula import CELLS
 from truerate.measures.metric import LOWER, CountMetric, Group, Metric
 from truerate.results.wording import in_prose
 from truerate.tasks.classification.counts import COUNTS
-from truerate.tasks.classification.ranking import AUC, AVERAGE_PRECISION, RankingMetric
+from truerate.tasks.classification.ranking import RankingMetric
 from truerate.tasks.multiclass.class_ranking import CLASS_AVERAGES
-from truerate.tasks.multiclass.matrix import MATRIX_METRICS
+from truerate.tasks.multiclass.matrix import AVERAGES_GROUP
 
 _OF_CASES = Group("labels", "Several labels, case by case")
-_OF_CLASSES = next(metric.group for metric in MATRIX_METRICS if metric.id == "f1_micro")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,7 +38,7 @@ LABEL_METRICS = (
     *(
         LabelMetric(f"{of.id}_{average}", f"{of.title}, {average}", f"{of.title} with {meaning}.", how.format(of.id),
                     counting="rate", prose=f"{'per-case' if average == 'samples' else average} {in_prose(of)}",
-                    of=of, average=average, group=_OF_CASES if average == "samples" else _OF_CLASSES)
+                    of=of, average=average, group=_OF_CASES if average == "samples" else AVERAGES_GROUP)
         for of in (COUNTS["f1"], COUNTS["precision"], COUNTS["recall"], COUNTS["jaccard"])
         for average, (meaning, how) in _HOW.items()
     ),
@@ -47,23 +47,8 @@ LABEL_METRICS = (
                 counting="right", of=COUNTS["accuracy"], average="exact"),
 )
 # fmt: on
-PER_LABEL = [
-    COUNTS[name]
-    for name in (
-        "tp",
-        "fp",
-        "fn",
-        "tn",
-        "prevalence",
-        "accuracy",
-        "precision",
-        "recall",
-        "specificity",
-        "f1",
-        "jaccard",
-    )
-]
-OF_ONE_LABEL = {"pairs": AUC, "precisions": AVERAGE_PRECISION}
+_RATES = ("prevalence", "accuracy", "precision", "recall", "specificity", "f1", "jaccard")
+PER_LABEL = [COUNTS[name] for name in (*CELLS, *_RATES)]
 
 
 def _over_labels(name: str, meaning: str) -> RankingMetric:

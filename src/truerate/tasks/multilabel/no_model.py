@@ -15,7 +15,7 @@ from truerate.tasks.multilabel.metrics import LabelMetric
 
 
 def _by_size(_: int, batch: Batch) -> tuple[KeyedSums, KeyedSums]:
-    """The weight by a row's number of labels and each of them or none; and by a hash of its set."""
+    """The rows' weight by their number of labels and by label, with a last column for any; and by their set's hash."""
     (rows, labels), mass = batch.actual.shape, batch.mass()
     row, label = np.divmod(np.flatnonzero(batch.actual), labels)
     sizes, mass = np.bincount(row, minlength=rows), np.ones(rows) if mass is None else mass
@@ -24,8 +24,8 @@ def _by_size(_: int, batch: Batch) -> tuple[KeyedSums, KeyedSums]:
     return KeyedSums.of(keys, np.append(mass[row], mass)), KeyedSums.of(hashes.astype(np.int64), mass)
 
 
-class Constants:
-    """For each metric, the best of the sets of the commonest labels."""
+class ConstantSets:
+    """For each metric, the best set to give every case. The candidates are the k commonest labels, for each k."""
 
     def __init__(self, rows: Slices, labels: int) -> None:
         by_size, by_set = rows.reduce(_by_size, lambda a, b: (*map(operator.add, a, b),))[0]
@@ -33,7 +33,7 @@ class Constants:
         self.sizes, size = np.unique(keys // (labels + 1), return_inverse=True)
         table = np.zeros((len(self.sizes), labels + 1))
         table[size, keys % (labels + 1)] = weights
-        self.by_label, self.of_size, self.weight = table[:, :-1], table[:, -1], table[:, -1].sum()
+        self.by_label, self.weight = table[:, :-1], table[:, -1].sum()
         self.positives = self.by_label.sum(axis=0)
         self.commonest_set = by_set.totals()[1].max() / self.weight
 
@@ -43,9 +43,8 @@ class Constants:
         if metric.average == "exact":
             return self.commonest_set, None
         if metric.direction < 0:
-            return np.minimum(
-                positives, self.weight - positives
-            ).mean() / self.weight, 2 * positives > self.weight
+            wrong = np.minimum(positives, self.weight - positives)
+            return wrong.mean() / self.weight, 2 * positives > self.weight
         if metric.of.id in ("precision", "recall"):
             return np.nan, None
 
@@ -56,9 +55,8 @@ class Constants:
 
         if metric.average in ("macro", "weighted"):
             by_label = np.where(positives > 0, of(positives, np.full(labels, self.weight), positives), np.nan)
-            return class_average(by_label, positives if metric.average == "weighted" else None)[
-                0
-            ], positives > 0
+            sizes = positives if metric.average == "weighted" else None
+            return class_average(by_label, sizes)[0], positives > 0
         order, taken = np.argsort(-positives, kind="stable"), np.arange(1, labels + 1)
         if metric.average == "micro":
             values = of(positives[order].cumsum(), taken * self.weight, positives.sum())

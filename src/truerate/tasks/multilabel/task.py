@@ -14,11 +14,11 @@ from truerate.results.data import ReportData
 from truerate.results.notes import Note
 from truerate.results.rows import Finding, Record
 from truerate.results.wording import counted
-from truerate.tasks.evaluator import Evaluator
+from truerate.tasks.multiclass.class_ranking import OF_ONE_CLASS
 from truerate.tasks.multilabel.columns import are_labels, is_not_one_hot, is_several, label_columns, specs_of
 from truerate.tasks.multilabel.encoding import LabelEncoding, LabelLayout
 from truerate.tasks.multilabel.evaluator import LabelEvaluator
-from truerate.tasks.multilabel.metrics import LABEL_METRICS, LABEL_RANKINGS, OF_ONE_LABEL, PER_LABEL
+from truerate.tasks.multilabel.metrics import LABEL_METRICS, LABEL_RANKINGS, PER_LABEL
 from truerate.tasks.multilabel.sections import CHARTS, findings, section
 from truerate.tasks.task import Task
 from truerate.views.view import Section, View
@@ -39,10 +39,10 @@ class Multilabel(Task):
     options = ("classes", "logits")
     metrics = (*LABEL_METRICS, *LABEL_RANKINGS)
     headline = ("f1_macro", "hamming_loss", "accuracy", "average_precision_macro", "auc_ovr_macro")
-    charts = CHARTS
+    charts, evaluator_type = CHARTS, LabelEvaluator
 
     def is_meant(self, options: EvaluateOptions) -> bool | None:
-        """One-hot outcomes go with one column of scores or classes, or with probabilities."""
+        """Only if the predictions are several labels too. Otherwise the outcomes may be one-hot classes."""
         actual = options.actual
         for option in options.changed("score", "predicted") if are_labels(actual) else ():
             for _, spec in specs_of(getattr(options, option), actual):
@@ -67,7 +67,7 @@ class Multilabel(Task):
         return [*LABEL_METRICS * has_labels, *LABEL_RANKINGS * (model.kind == "scores"), CASES]
 
     def per_class(self, layout: Layout) -> list[Metric]:
-        return [*PER_LABEL, *OF_ONE_LABEL.values()]
+        return [*PER_LABEL, *OF_ONE_CLASS.values()]
 
     def default_metric(self, layout: Layout, *, leave_one_out: bool) -> Metric:
         return LABEL_RANKINGS[0] if cast(LabelLayout, layout).threshold is None else LABEL_METRICS[0]
@@ -82,23 +82,15 @@ class Multilabel(Task):
             return f"which needs labels. {_NO_THRESHOLD}"
         if any(each.id == metric.id for each in LABEL_RANKINGS):
             return f"which needs scores. Give them with {flag('score')}."
-        if metric in (*PER_LABEL, *OF_ONE_LABEL.values()):
+        if metric in (*PER_LABEL, *OF_ONE_CLASS.values()):
             return "which each label has its own of. For one value, use an average such as f1_macro."
         return super().why_not(metric)
 
     def settings(self, layout: Layout, options: ReportOptions) -> Record:
-        is_cut = (
-            any(each.kind == "scores" for each in layout.models)
-            and cast(LabelLayout, layout).threshold is not None
-        )
-        return {
-            "threshold": float(cast(float, 0.5 if options.threshold is None else options.threshold))
-            if is_cut
-            else None
-        }
-
-    def evaluator(self, layout: Layout, options: ReportOptions, model: int) -> Evaluator:
-        return LabelEvaluator(self.metrics_of(layout, layout.models[model]), layout, options, model)
+        has_scores = any(each.kind == "scores" for each in layout.models)
+        if not has_scores or cast(LabelLayout, layout).threshold is None:
+            return {}
+        return {"threshold": float(cast(float, 0.5 if options.threshold is None else options.threshold))}
 
     def facts(self, report: ReportData) -> list[str]:
         threshold = report.settings.get("threshold")

@@ -25,7 +25,7 @@ from truerate.tasks.quantiles.metrics import PINBALL, QuantileRows, by_level, is
 
 
 class ByLevel(Family):
-    """Means that each level has its own of."""
+    """The metrics that are given level by level."""
 
     def __init__(self, work: Work, view: RowsOf, labels: tuple[str, ...]) -> None:
         self.labels, self.means = labels, Means(work.slices, view, by_level(len(labels)), work.design)
@@ -86,7 +86,7 @@ class QuantileEvaluator(Evaluator):
             )
             find = partial(quantiles, slices, partial(_above, least))
             span, rows = np.array([[0.0, greatest - least]]), slice_masses(slices)[2]
-            # A window narrows around one level at a time. Few rows fit in one window whole.
+            # Up to a million rows, one search finds all the levels. Beyond that, each needs its own.
             shares = np.array(self.levels).reshape((1, 1, -1) if rows[0] <= 1e6 else (-1, 1, 1))
             self._constant = least + np.concatenate([find(each, span, rows)[0] for each in shares])
         return self._constant

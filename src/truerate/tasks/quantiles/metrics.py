@@ -12,7 +12,7 @@ from truerate.measures.metric import ANY, FROM_ZERO, LOWER, NEITHER, Group
 
 
 class QuantileRows(Rows):
-    """`summary` is the levels."""
+    """Its `summary` holds the levels of the quantiles."""
 
     @lazy
     def shortfall(self) -> Array:

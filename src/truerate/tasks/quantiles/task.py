@@ -12,7 +12,6 @@ from truerate.options import EvaluateOptions, ReportOptions
 from truerate.results.data import ReportData
 from truerate.results.rows import Finding, Record
 from truerate.results.wording import counted
-from truerate.tasks.evaluator import Evaluator
 from truerate.tasks.quantiles.encoding import QuantileEncoding, QuantileLayout
 from truerate.tasks.quantiles.evaluator import QuantileEvaluator
 from truerate.tasks.quantiles.metrics import PINBALL, QUANTILE_METRICS, SHARE_BELOW
@@ -29,7 +28,7 @@ class Quantiles(Task):
     )
     metrics = (*QUANTILE_METRICS, SHARE_BELOW)
     headline = ("coverage", "width", "interval_score")
-    charts = CHARTS
+    charts, evaluator_type = CHARTS, QuantileEvaluator
 
     def encoding(self, scan: Scan, roles: ColumnRoles, options: EvaluateOptions) -> Encoding:
         super().encoding(scan, roles, options)
@@ -45,9 +44,6 @@ class Quantiles(Task):
 
     def settings(self, layout: Layout, options: ReportOptions) -> Record:
         return {"levels": list(cast(QuantileLayout, layout).levels)}
-
-    def evaluator(self, layout: Layout, options: ReportOptions, model: int) -> Evaluator:
-        return QuantileEvaluator(self.metrics_of(layout, layout.models[model]), layout, options, model)
 
     def facts(self, report: ReportData) -> list[str]:
         return [counted(len(levels_of(report)), "level")]

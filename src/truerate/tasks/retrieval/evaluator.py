@@ -40,10 +40,8 @@ def _histogram(model: int, _: int, batch: Batch) -> Array:
 
 class QueryEvaluator(Evaluator):
     def measure_all(self, rows: Slices, design: Design, *, keep_row_order: bool) -> Evaluation:
-        (queries,), edges = (
-            rows.reduce(partial(_histogram, self.model), operator.add),
-            np.arange(_BINS + 1) / _BINS,
-        )
+        (queries,) = rows.reduce(partial(_histogram, self.model), operator.add)
+        edges = np.arange(_BINS + 1) / _BINS
         table = records(low=edges[:-1], high=edges[1:], queries=queries)
         return Evaluation(self.measure(rows, design), {"queries": table})
 
@@ -56,7 +54,7 @@ class QueryEvaluator(Evaluator):
         return reference_bins(reference, values, deciles(reference, values))
 
     def check_weak_spots(self) -> None:
-        """The loss is what nDCG lacks of 1."""
+        """Always possible: the loss is 1 − nDCG."""
 
     def row_losses(self, batch: Batch) -> RowLosses:
         loss = 1 - batch.predictions[self.model][:, NDCG]

@@ -22,7 +22,7 @@ class _Ties(NamedTuple):
 
 
 def _matrices(borders: Array) -> Iterator[tuple[Array, int]]:
-    """Queries of about one length, with the greatest, so that they can be sorted as the rows of a matrix."""
+    """Sets of queries of about one length, each with its greatest length, to be sorted as the rows of a matrix."""
     sizes = np.diff(borders)
     kinds = np.ceil(3 * np.log2(np.maximum(sizes, 8))).astype(np.intp)
     for kind in np.flatnonzero(np.bincount(kinds)):
@@ -80,7 +80,7 @@ class Judgements:
         size = np.ones(len(own), np.intp)
         tied = np.flatnonzero((end - 2 >= low) & (ordered.take(end - 2, mode="clip") == own))
         size[tied] = end[tied] - _first_beyond(ordered, low[tied], end[tied], own[tied], np.less)
-        # Each tie is known by the row at which it would start if its query's scores fell.
+        # A tie's key is the row at which it would start if each query's scores were in falling order.
         order = np.argsort(keys := low + high - end)
         opens = np.flatnonzero(np.diff(keys.take(order), prepend=-1))
         first = order.take(opens)

@@ -15,7 +15,6 @@ from truerate.measures.metric import Metric
 from truerate.options import EvaluateOptions, ReportOptions
 from truerate.results.data import ReportData
 from truerate.results.rows import Finding, Record
-from truerate.tasks.evaluator import Evaluator
 from truerate.tasks.retrieval.encoding import QueryEncoding, QueryLayout
 from truerate.tasks.retrieval.evaluator import QueryEvaluator
 from truerate.tasks.retrieval.metrics import RETRIEVAL_METRICS
@@ -32,7 +31,7 @@ class Retrieval(Task):
         Column("query", "key", "ids"),
     )
     metrics = RETRIEVAL_METRICS
-    charts = CHARTS
+    charts, evaluator_type = CHARTS, QueryEvaluator
     no_model = "a random order"
 
     def is_meant(self, options: EvaluateOptions) -> bool | None:
@@ -58,9 +57,6 @@ class Retrieval(Task):
     def settings(self, layout: Layout, options: ReportOptions) -> Record:
         return {"top_k": cast(QueryLayout, layout).top_k}
 
-    def evaluator(self, layout: Layout, options: ReportOptions, model: int) -> Evaluator:
-        return QueryEvaluator(self.metrics_of(layout, layout.models[model]), layout, options, model)
-
     def heading(self, report: ReportData, outcome: str | None) -> str:
         return super().heading(report, None)
 
@@ -77,7 +73,7 @@ class Retrieval(Task):
         yield section(view)
 
     def arguments(self, metric: Metric, actual: Any, prediction: Any, options: EvaluateOptions) -> Record:
-        """Without `query`, each row of two matrices is one, and so are two vectors."""
+        """Without `query`, each row of the two matrices is one query, and two vectors are a single query."""
         given = super().arguments(metric, actual, prediction, options)
         if options.query is not None:
             return given
