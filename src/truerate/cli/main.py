@@ -105,6 +105,8 @@ def run() -> None:
             # Python would try the same write again as it exits, and print a traceback.
             _discard(stream.fileno())
             code = 2
+    # Python would search every module's objects for cycles as it exits, only to end the process.
+    gc.freeze()
     sys.exit(code)
 
 

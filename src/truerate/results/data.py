@@ -15,7 +15,6 @@ from truerate.errors import InputError, listing, quoted, suggestion
 from truerate.measures.family import Measured
 from truerate.measures.registry import find_metric
 from truerate.results.estimates import COLUMNS, FLOAT_COLUMNS, Estimate, Estimates, Key
-from truerate.results.flat import flattened
 from truerate.results.notes import MODEL_FAILED, Note
 from truerate.results.rows import (
     Comparison,
@@ -95,7 +94,7 @@ class ReportData:
 
     @property
     def measured_rows(self) -> int:
-        """Those behind the part "all"."""
+        """The used rows less those of the reference: what the part "all" is measured on."""
         return self.rows["used"] - self.rows.get("reference", 0)
 
     @property
@@ -197,6 +196,8 @@ class ReportData:
 
     def flat(self) -> dict[str, float]:
         """Every finite value and end of an interval, by names that MLflow's `log_metrics` takes."""
+        from truerate.results.flat import flattened
+
         return flattened(self.estimates, with_model=len(self.models) > 1)
 
     def table(self, name: str) -> "pl.DataFrame":
