@@ -239,8 +239,29 @@ def test_openml(answer, run, shared):
 def test_lm_eval(answer, run, shared):
     path = shared / "data/lm_eval_samples.jsonl"
     logged = [json.loads(line)["exact_match"] for line in path.read_text().splitlines()]
-    accuracy = run(command(answer(path))).get("accuracy")
-    assert (accuracy.value, accuracy.n) == (np.mean(logged), len(logged))
+    mean = run(command(answer(path))).get("mean")
+    assert (mean.value, mean.n) == (np.mean(logged), len(logged))
+
+
+def test_the_harness_is_trusted_with_its_own_grades(answer, run, tmp_path):
+    log = {"doc_id": ROW // 2, "target": "4", "filtered_resps": [["It is 4."]] * 120, "exact_match": Y}
+    assert run(command(answer(saved(tmp_path, log, "jsonl")))).get("mean").value == pytest.approx(Y.mean())
+    report = run(command(answer(saved(tmp_path, log | {"filter": ["strict", "loose"] * 60}, "jsonl"))))
+    assert report.get("mean", "loose").value == pytest.approx(Y[1::2].mean())
+
+
+def test_files_of_the_same_outcomes_are_models_and_others_are_parts(answer, run, tmp_path):
+    tables = {"a": (Y, P), "b": (Y, NOISE), "c": (Y[::-1], P[::-1])}
+    for name, (actual, score) in tables.items():
+        pl.DataFrame({"target": actual, "prediction": score}).write_csv(tmp_path / f"{name}.csv")
+    report = run(command(answer(tmp_path / "a.csv", tmp_path / "b.csv")))
+    assert report.get("auc", "a").value == pytest.approx(AUC[1])
+    assert run(command(answer(tmp_path / "a.csv", tmp_path / "c.csv"))).get("auc").n == 240
+
+
+def test_a_run_without_its_judgements(answer, run, shared):
+    line = command(answer(shared / "data/trec_run.txt"))
+    assert run(line.replace("FILE", str(shared / "data/trec_qrels.txt"))).task == "retrieval"
 
 
 def test_outcomes_in_another_file(answer, run, shared):

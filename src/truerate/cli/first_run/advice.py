@@ -1,5 +1,6 @@
 """The text of the answer."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,8 +9,9 @@ from typing import Any
 
 from truerate.cli.first_run.columns import Column
 from truerate.cli.first_run.guess import Choice, Guess
-from truerate.cli.first_run.other_tasks import other_task
-from truerate.errors import cut_short, printable, switch
+from truerate.cli.first_run.known_names import HARNESS
+from truerate.cli.first_run.other_tasks import graded_by_harness, other_task
+from truerate.errors import InputError, cut_short, printable, switch
 from truerate.io.preview import preview
 from truerate.io.readers.header import HeaderMissing
 from truerate.io.sources import source_files
@@ -18,6 +20,7 @@ from truerate.results.wording import counted
 
 MOST_LISTED = 40
 NAME_WIDTH, VALUES_WIDTH = 32, 44
+_LONG_DECIMALS = re.compile(r"(\.\d{4})\d{3,}")
 
 
 def advice(arguments: Sequence[str], given: Mapping[str, Any]) -> str:
@@ -38,7 +41,10 @@ def advice(arguments: Sequence[str], given: Mapping[str, Any]) -> str:
     columns = columns_of(given["files"])
     outcomes = columns_of([given["outcomes"]]) if "outcomes" in given else []
     guess = Guess(columns, outcomes, given.get("actual"))
-    other = [] if guess.tool.name else other_task(columns, outcomes)
+    if guess.tool.name == HARNESS:
+        other = graded_by_harness(columns)
+    else:
+        other = [] if guess.tool.name else other_task(columns, outcomes)
     if "actual" in given and not any(each.option == "actual" for each in other):
         other = []
     choices += other or guess.choices
@@ -50,6 +56,8 @@ def advice(arguments: Sequence[str], given: Mapping[str, Any]) -> str:
     if not has_models:
         choices = [each for each in choices if each.option in ("header", "actual")]
         choices.append(Choice("score", "COLUMN", "fill this in, or give --predicted or --probabilities"))
+    elif _holds_same_cases(given["files"][1:], guess, options):
+        choices.append(Choice("model_per_file", None, "the files have the same outcomes, row for row"))
     choices = [each for each in choices if given.get(each.option, False) is False]
     words = ["truerate evaluate", *map(_for_shell, arguments), *map(_spelt, choices)]
     width = min(NAME_WIDTH, max((len(_spelt(each)) for each in choices), default=0))
@@ -67,7 +75,7 @@ def advice(arguments: Sequence[str], given: Mapping[str, Any]) -> str:
             "",
             "Check it before you run it. --help-all lists every option."
             if has_models
-            else "If these are features, `truerate crossval` fits models to them and measures those.",
+            else "If these are features, `truerate crossval FILE --target COLUMN` fits models to them.",
         ]
     )
 
@@ -82,6 +90,21 @@ def _columns(files: list[str], options: ReadOptions) -> list[Column]:
     return [Column(name, own) for name, own in zip(names, cells, strict=True) if name and times[name] == 1]
 
 
+def _holds_same_cases(others: list[str], guess: Guess, options: ReadOptions) -> bool:
+    """Whether the next file starts with the first one's outcomes, as another model's predictions would."""
+    if guess.outcome is None or guess.is_apart or not others or "-" in others:
+        return False
+    try:
+        theirs = next(
+            (each.labels for each in _columns(others, options) if each.name == guess.outcome.name), []
+        )
+    except InputError:
+        return False
+    # Each file's first megabyte holds a different number of rows.
+    shared = min(len(theirs), len(guess.outcome.labels))
+    return len({*theirs[:shared]}) > 1 and theirs[:shared] == guess.outcome.labels[:shared]
+
+
 def _listed(columns: Sequence[Column], chosen: set[str | None]) -> Iterator[str]:
     half = MOST_LISTED // 2
     shown = [
@@ -89,15 +112,17 @@ def _listed(columns: Sequence[Column], chosen: set[str | None]) -> Iterator[str]
     ]
     width = max((len(_cut(each.name, NAME_WIDTH)) for each in shown), default=0)
     for each in shown:
-        values = ", ".join(cell[: 2 * VALUES_WIDTH] for cell in list(dict.fromkeys(each.filled))[:4])
+        values = ", ".join(
+            _LONG_DECIMALS.sub(r"\1…", cell[: 2 * VALUES_WIDTH])
+            for cell in list(dict.fromkeys(each.filled))[:4]
+        )
         yield f"  {_cut(each.name, NAME_WIDTH):{width}}  {_cut(values, VALUES_WIDTH)}".rstrip()
     if len(shown) < len(columns):
         yield f"  and {len(columns) - len(shown):,} more"
 
 
 def _cut(text: str, width: int) -> str:
-    text = printable(text)
-    return cut_short(text, width)
+    return cut_short(printable(text), width)
 
 
 def _spelt(choice: Choice) -> str:

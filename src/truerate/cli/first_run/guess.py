@@ -147,7 +147,7 @@ class Guess:
         for score in self._possible_scores(outcome):
             fit = correlation(score.numbers, second)
             share = np.nanmean(second) if fit > 0 else 1 - np.nanmean(second)
-            # A feature may follow the scores too, but their mean is seldom its share.
+            # A two-valued feature may correlate with the scores too, but only the outcome's rate is near their mean.
             if _plain_positive(outcome) or abs(np.nanmean(score.finite) - share) < 0.15:
                 fits.append(abs(fit))
         return max(fits)
@@ -263,7 +263,8 @@ class Guess:
             del named["fold"]
         if row is None or "fold" not in named:
             named.pop("repeat", None)
-        # Where each case has one row, `model` may be a car's. Sorted by model, the first rows show just one.
+        # A column called `model` may be a mere feature, such as a car's. It names the models where ids repeat, or
+        # where the first rows show a single value, as in a long table that is sorted by model.
         if "model_column" in named and (
             row is None or (len(row.classes) == len(row.filled) and len(named["model_column"].classes) > 1)
         ):

@@ -13,6 +13,7 @@ class Tool(NamedTuple):
     follows_outcome: bool = False
 
 
+HARNESS = "lm-evaluation-harness"
 _TIDYMODELS = {"predicted": ".pred_class .pred"}
 _RESAMPLES = {"fold": "id2 id", "repeat": "id", "row": ".row", "model_column": "wflow_id .config"}
 TOOLS = (
@@ -51,9 +52,7 @@ TOOLS = (
         "label_ids predictions",
         {"actual": "label_ids", "probabilities": "predictions"},
     ),
-    Tool(
-        "lm-evaluation-harness", "doc_id filtered_resps", {"actual": "target", "predicted": "filtered_resps"}
-    ),
+    Tool(HARNESS, "doc_id filtered_resps", {"actual": "target", "predicted": "filtered_resps"}),
     # Anyone may use these last names, so they count only where the values are those of a certainty.
     Tool("a Hugging Face pipeline", "label score", {"predicted": "label", "certainty": "score"}),
     Tool("PyCaret 2", "Label Score", {"predicted": "Label", "certainty": "Score"}, follows_outcome=True),

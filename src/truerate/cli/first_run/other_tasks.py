@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from truerate.cli.first_run.columns import Column
 from truerate.cli.first_run.guess import BY_NAME, Choice
-from truerate.cli.first_run.known_names import ID_WORDS, OUTCOME_WORDS, PREDICTION_WORDS, SCORE_WORDS
+from truerate.cli.first_run.known_names import HARNESS, ID_WORDS, OUTCOME_WORDS, PREDICTION_WORDS, SCORE_WORDS
 
 _LEVEL = re.compile(r"(?i)(.*?)[_. -]?(?:q|p|quantile[_ ]?|(?=0\.))(0?\.\d+|\d\d(?:\.\d+)?|5)")
 _RESULT_WORDS = {"correct", "passed", "pass", "solved", "resolved", "match", "acc", "grade", "reward"}
@@ -25,6 +25,16 @@ def _retrieval(columns: Sequence[Column], outcomes: Sequence[Column]) -> list[Ch
     scores = [
         each for each in _named(columns, SCORE_WORDS) if each.numbers is not None and each not in grades
     ]
+    if queries and documents and scores and not grades and not outcomes:
+        return [
+            *(
+                Choice(option, found[0].name, BY_NAME)
+                for option, found in (("query", queries), ("row", documents))
+            ),
+            *(Choice("score", each.name, BY_NAME) for each in scores),
+            Choice("outcomes", "FILE", "fill this in: the judgements of relevance"),
+            Choice("actual", "relevance", "as TREC names it; else that file's column of grades"),
+        ]
     if not (queries and grades and scores) or (outcomes and not documents):
         return []
     found = [("query", queries[0]), ("actual", grades[0]), *(("score", each) for each in scores)]
@@ -101,6 +111,20 @@ def _items(columns: Sequence[Column], outcomes: Sequence[Column]) -> list[Choice
     return (
         [Choice(option, each.name, BY_NAME) for option, each in [*found, ("row", ids[0])]] if results else []
     )
+
+
+def graded_by_harness(columns: Sequence[Column]) -> list[Choice]:
+    """The harness extracts and normalises an answer before it grades it, so its grade beats a plain comparison."""
+    by_name = {each.name: each for each in columns}
+    listed = re.findall(r'"([^"]+)"', "".join(by_name["metrics"].filled[:1])) if "metrics" in by_name else []
+    grades = [name for name in (*listed, "exact_match", "acc") if name in by_name and by_name[name].is_share]
+    # With several filters, the log has a row for each question and filter.
+    filters = "filter" in by_name and len(by_name["filter"].classes) > 1
+    found = [("value", name) for name in grades[:1]] + [
+        ("model_column", "filter"),
+        ("row", "doc_id"),
+    ] * filters
+    return [Choice(option, name, f"as {HARNESS} names it") for option, name in found if grades]
 
 
 def other_task(columns: Sequence[Column], outcomes: Sequence[Column]) -> list[Choice]:
