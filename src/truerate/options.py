@@ -23,7 +23,7 @@ class Allowed(NamedTuple):
 
 
 class Unset(int):
-    """A default that a task with another default can tell from the same number given."""
+    """Marks a default, so that a task with a default of its own can tell it from the same number given by the user."""
 
 
 def whole_numbers(low: int, high: float = math.inf) -> Allowed:

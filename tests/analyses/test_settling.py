@@ -27,7 +27,7 @@ def test_a_paired_difference_needs_the_textbook_sample():
     apart, (row,) = np.abs(first) - np.abs(second), report.comparisons
     assert row["cases_needed"] == pytest.approx(((Z + POWER_Z) * apart.std() / apart.mean()) ** 2, rel=0.05)
     assert row["detectable"] == pytest.approx((Z + POWER_Z) * apart.std() / math.sqrt(2000), rel=0.01)
-    assert f"about {row['cases_needed']:,} in all would settle it" in said(report)
+    assert f"about {row['cases_needed']:,} rows in all would settle it" in said(report)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,16 @@ from truerate.measures.registry import METRICS
 from truerate.results.data import ReportData
 from truerate.results.estimates import Key
 from truerate.results.rows import FEWEST_ROWS, Finding, Record
-from truerate.results.wording import counted, finding, in_prose, joined, number, roughly, with_ends
+from truerate.results.wording import (
+    counted,
+    finding,
+    in_prose,
+    joined,
+    number,
+    opening_owner,
+    roughly,
+    with_ends,
+)
 from truerate.tasks.task import Task
 
 _MOST_MODELS = 3
@@ -44,7 +53,7 @@ class _Sentences:
         self.unit = report.settings.get("every", "period")
         self.periods = report.rows_of("periods", model)
         self.change = next(iter(report.rows_of("changes", model)), None)
-        self.whose = ("Its " if len(report.models) == 1 else f"{model}'s ") + in_prose(metric)
+        self.whose = f"{opening_owner(report, model)} {in_prose(metric)}"
 
     def __iter__(self) -> Iterator[Finding]:
         against = next(
@@ -63,14 +72,9 @@ class _Sentences:
         yield from self._singles()
 
     def _named(self, period: str) -> str:
-        is_date = self.unit in UNITS[2:] and "-" in period
-        return (
-            f"the {self.unit} of {period}"
-            if is_date
-            else period
-            if self.unit != "period"
-            else f"period {period}"
-        )
+        if self.unit in UNITS[2:] and "-" in period:
+            return f"the {self.unit} of {period}"
+        return f"period {period}" if self.unit == "period" else period
 
     def _direction(self, row: Record) -> str | None:
         is_real = row["low"] > 0 or row["high"] < 0
@@ -111,22 +115,23 @@ class _Sentences:
         for each in self.report.rows_of("reference", self.model):
             if each["metric"] in self.task.about_cases:
                 facts.append(_moved(each["metric"], each["reference"], each["value"]))
-        pointing = f"point to {number(row['expected'])}" if math.isfinite(row["expected"]) else ""
-        yield from self._why(pointing, facts, row["cause"], direction)
+        expectation = f"be {number(row['expected'])}" if math.isfinite(row["expected"]) else ""
+        yield from self._why(expectation, facts, row["cause"], direction)
 
     def _why(
-        self, pointing: str, facts: list[str], cause: str | None, direction: str, when: str = ""
+        self, expectation: str, facts: list[str], cause: str | None, direction: str, when: str = ""
     ) -> Iterator[Finding]:
-        if pointing:
+        if expectation:
             conclusion = _CAUSES.get((cause or "", direction), "which leaves the cause open")
-            text = f"{when}the scores alone {pointing}{f' ({joined(facts)})' * bool(facts)}, {conclusion}"
+            text = f"{when}going by the scores alone, {in_prose(self.metric)} should {expectation}"
+            text += f" ({joined(facts)})" * bool(facts) + f", {conclusion}"
         else:
             text = f"{when}the predictions have {joined(facts)}" if facts else ""
         if text:
             yield finding("cause", text[0].upper() + text[1:], model=self.model, cause=cause)
 
     def _lasting(self, row: Record, *, is_claim: bool) -> Finding:
-        """Beside the same claim against the reference, it only says when."""
+        """Where the comparison with the reference has claimed the same change, this only dates it."""
         fell, since = row["after"] < row["before"], self._named(row["since"])
         before, after = number(row["before"]), number(row["after"])
         # A slow trend can pass for a step, so the step's words hold for both.
@@ -157,12 +162,14 @@ class _Sentences:
                 _moved(name, self._mean(name, self.periods[:split]), self._mean(name, self.periods[split:]))
             )
         expected = row["expected_change"]
-        pointing = f"point to a change of {number(expected, 3 if self.metric.counting else None)}"
+        expectation = f"have changed by {number(expected, 3 if self.metric.counting else None)}"
         when = f"From {self._named(row['split'])} on, "
-        yield from self._why(pointing * math.isfinite(expected), facts, row["cause"], row["direction"], when)
+        yield from self._why(
+            expectation * math.isfinite(expected), facts, row["cause"], row["direction"], when
+        )
 
     def _mean(self, metric: str, periods: list[Record]) -> float:
-        """By the periods' weight."""
+        """Over the periods, each weighted by its cases."""
         find = self.report.estimates.find
         values, weights = (
             [float(find(Key(self.model, name, period=row["period"])) or 0) for row in periods]

@@ -10,12 +10,15 @@ from truerate.measures.metric import Metric
 from truerate.measures.registry import METRICS
 from truerate.results.data import ReportData
 from truerate.results.rows import Finding, Record
-from truerate.results.wording import counted, finding, in_prose, joined, number, roughly
+from truerate.results.wording import counted, finding, in_prose, joined, number, opening_subject, roughly
 from truerate.stats.intervals import Level
 from truerate.stats.power import POWER_Z
 
 _MOST_SENTENCES, _MOST_FURTHER = 4, 2
-_MOST_ROWS, _WELL_BEYOND = 0.8, 1.25
+# The gap that could be missed is given for the segments that hold this share of the rows.
+_MOST_ROWS = 0.8
+# A second model's gap gets a sentence only if it is this many times the first's.
+_WELL_BEYOND = 1.25
 # A smaller gap in a rate gets no figures beside a larger one, however sure it is.
 _NOTABLE = 0.05
 _CAUSES = {
@@ -31,7 +34,9 @@ def segment_findings(report: ReportData, metric: Metric) -> list[Finding]:
     ] or report.models
     by_ranking = [each for model in reviewed if (each := _by_ranking(report, model, metric))]
     rates = {model: real for model in reviewed if (real := _real_gaps(report, model, metric))}
-    found = by_ranking[:_MOST_SENTENCES]
+    # Where most models need only be named, two examples are enough.
+    found = by_ranking[: _MOST_SENTENCES if len(by_ranking) <= _MOST_SENTENCES else 2]
+    unsaid = [each["model"] for each in by_ranking[len(found) :]]
     if rates:
         # The best model's gap, and another's if that is well beyond it.
         first, widest = next(iter(rates)), max(rates, key=lambda model: gravity(report, rates[model][0]))
@@ -40,7 +45,6 @@ def segment_findings(report: ReportData, metric: Metric) -> list[Finding]:
         found += [each for model in named if (each := _by_rates(report, model, rates[model]))]
     else:
         named = []
-    unsaid = [each["model"] for each in by_ranking[_MOST_SENTENCES:]]
     unsaid += [
         model for model in rates if model not in named and model not in {each["model"] for each in found}
     ]
@@ -69,7 +73,7 @@ def _real_gaps(report: ReportData, model: str, ranking: Metric) -> list[Record]:
 
 
 def _by_rates(report: ReportData, model: str, real: list[Record]) -> Finding | None:
-    """Where no two segments are clearly apart, one still differs from all the rest."""
+    """Two segments that are clearly apart, or failing such a pair, one that differs from all the rest."""
     single = None if real[0]["above"] else _segment(report, model, "segment_rates")
     pairs = [row for row in real if row["above"]]
     return single or (_pair(report, model, pairs) if pairs else None)
@@ -113,28 +117,24 @@ def _segment(report: ReportData, model: str, table: str) -> Finding | None:
     else:
         return None
     row, cause = rows[0], rows[0].get("cause")
-    verb = (
-        "does clearly better"
-        if side == "better"
-        else "is clearly weaker"
-        if cause == "fault"
-        else "scores clearly lower"
-    )
-    if side == "worse" and cause != "fault" and METRICS[row["metric"]].direction < 0:
-        verb = "has clearly larger errors"
-    figures = (
-        f"{in_prose(METRICS[row['metric']])} {number(row['value'])} against {number(row['rest'])} elsewhere"
-    )
-    text = (
-        f"{'It' if len(report.models) == 1 else model} {verb} in {row['segment']} ({figures}){_CAUSES[cause]}"
-    )
+    if side == "better":
+        verb = "does clearly better"
+    elif cause == "fault":
+        verb = "is clearly weaker"
+    else:
+        verb = "has clearly larger errors" if METRICS[row["metric"]].direction < 0 else "scores clearly lower"
+    # Among three or more, segments that stand far out are no part of the rest, which is then not all other rows.
+    in_column = sum(each["column"] == row["column"] for each in report.rows_of(table, model))
+    rest = "a typical " * (in_column > 2) + number(row["rest"])
+    figures = f"{in_prose(METRICS[row['metric']])} {number(row['value'])} against {rest} elsewhere"
+    text = f"{opening_subject(report, model)} {verb} in {row['segment']} ({figures}){_CAUSES[cause]}"
     if len(rows) > 1:
         text += f"; {counted(len(rows) - 1, 'more segment')} {'differs' if len(rows) == 2 else 'differ'} the same way"
     return finding("segment_gap", text, model=model, metric=row["metric"], segment=row["segment"])
 
 
 def _reassurance(report: ReportData, metric: Metric, models: list[str]) -> list[Finding]:
-    """Only where the test would have found a segment in which the model is of no use, for nearly all the rows."""
+    """That no segment differs is said only if the test had the power to find one in which the model is useless."""
     rows = [row for model in models for row in report.rows_of("segments", model)]
     if not rows or not any(math.isfinite(row["p_value"]) for row in rows):
         return []

@@ -20,7 +20,7 @@ def settling_comparison(report: ReportData, metric: Metric) -> Finding | None:
         return None
     row = rows[0]
     remedy = _remedy(report, row, "in all", f"it for {row['model']}" if rows[1:] else "it")
-    text = f"These rows could show a gap of {roughly(row['detectable'])}{remedy}"
+    text = f"On these rows a gap under {roughly(row['detectable'])} could be missed{remedy}"
     return finding("cases_needed", text, model=row["model"], metric=metric.id)
 
 
@@ -40,7 +40,7 @@ def settling_gate(report: ReportData) -> Finding | None:
     remedy = _remedy(report, row, which, subject)
     if row["cases_needed"] is None and row.get("against") == "reference":
         remedy = f"; the reference is too uncertain for any number of new rows to settle {subject}"
-    text = f"These rows could show a margin of {roughly(row['detectable'])}{remedy}"
+    text = f"On these rows a margin under {roughly(row['detectable'])} could be missed{remedy}"
     return finding("cases_needed", text, model=row["model"], metric=row["metric"])
 
 
@@ -54,5 +54,5 @@ def _remedy(report: ReportData, row: Comparison | Requirement, which: str, subje
     if (needed := row["cases_needed"]) is None:
         return ""
     if needed > _MOST_GROWTH * report.measured_cases:
-        return f"; settling {subject} may take over {_MOST_GROWTH:,} times as many"
-    return f"; about {needed:,} {which} would settle {subject}, if the estimate holds"
+        return f"; settling {subject} may take over {_MOST_GROWTH:,} times as many rows"
+    return f"; about {needed:,} rows {which} would settle {subject}, if the estimate holds"

@@ -12,7 +12,18 @@ from truerate.measures.registry import METRICS
 from truerate.results.data import ReportData
 from truerate.results.notes import DOMINANT_ROW, MODEL_FAILED
 from truerate.results.rows import Finding, Record
-from truerate.results.wording import finding, in_prose, is_telling, joined, level, number, shown, with_ends
+from truerate.results.wording import (
+    finding,
+    in_prose,
+    is_telling,
+    joined,
+    level,
+    name_of,
+    number,
+    opening_subject,
+    shown,
+    with_ends,
+)
 from truerate.tasks.task import Task
 
 _CAUTIONS = {
@@ -57,7 +68,7 @@ def _headline(report: ReportData, metric: Metric, best: str, no_model: str) -> F
         f" ({level(report.settings['confidence'])} interval {ends})" if ends else ""
     )
     guess = report.no_model(metric.id)
-    subject = "The model" if report.models == ["model"] else best
+    subject = best if name_of(report, best) == best else "The model"
     lead = (
         f"{subject} has {figure}"
         if len(report.models) == 1
@@ -74,7 +85,7 @@ def _headline(report: ReportData, metric: Metric, best: str, no_model: str) -> F
             # The model's own interval cannot show what comparing row for row does, so the sentence gives that one.
             if apart != (worst > 0 or finest < 0):
                 on_same_rows = (
-                    f" (on the same rows it gains {with_ends(row['difference'], worst, finest)[1]})"
+                    f" (row for row, the true gain may be {with_ends(row['difference'], worst, finest)[1]})"
                 )
     standing = (
         "clearly better than" if worst > 0 else "worse than" if finest < 0 else "not clearly better than"
@@ -138,17 +149,20 @@ def _weak_spot(report: ReportData) -> Iterator[Finding]:
     """The worst spot of the best model that has one."""
     for row in report.tables["ranking"]:
         if spot := next((spot for spot in report.weak_spots if spot["model"] == row["model"]), None):
-            subject = "It" if len(report.models) == 1 else row["model"]
+            subject = opening_subject(report, row["model"])
             yield finding("weak_spot", f"{subject} errs most where {spot['text']}", model=row["model"])
             return
+
+
+def _names(report: ReportData, models: list[str]) -> str:
+    return joined([name_of(report, model) for model in models])
 
 
 def _gate(report: ReportData, *, may_ship: bool) -> Finding | None:
     if not report.requirements:
         return None
-    several = len(report.models) > 1
     clauses, decided = [], set[str]()
-    for outcome, phrase in (("fail", "{} {} {}"), ("inconclusive", "the data cannot show whether {} {} {}")):
+    for outcome in ("fail", "inconclusive"):
         rows = [
             row for row in report.requirements if row["outcome"] == outcome and row["model"] not in decided
         ]
@@ -156,15 +170,17 @@ def _gate(report: ReportData, *, may_ship: bool) -> Finding | None:
             models, texts = (
                 list(dict.fromkeys(cast(Record, row)[key] for row in rows)) for key in ("model", "text")
             )
-            verb = ("fail" if outcome == "fail" else "meet") + ("s" if len(models) == 1 else "")
-            clauses.append(phrase.format(joined(models) if several else "it", verb, " or ".join(texts[:3])))
+            who, what, is_one = _names(report, models), " or ".join(texts[:3]), len(models) == 1
+            clauses.append(
+                f"{who} {'does' if is_one else 'do'} not meet {what}"
+                if outcome == "fail"
+                else f"the data cannot show whether {who} {'meets' if is_one else 'meet'} {what}"
+            )
             decided.update(models)
     passing = list(dict.fromkeys(row["model"] for row in report.requirements if row["model"] not in decided))
     texts = list(dict.fromkeys(row["text"] for row in report.requirements))
     if passing:
         verb = "meets" if len(passing) == 1 else "meet"
-        clauses.append(
-            f"{joined(passing) if several else 'it'} {verb} {joined(texts)}{' and may ship' * may_ship}"
-        )
+        clauses.append(f"{_names(report, passing)} {verb} {joined(texts)}{', and may ship' * may_ship}")
     outcome = {0: "passes", 1: "fails", 3: "is inconclusive"}[report.gate_code]
     return finding("gate", f"The gate {outcome}: {'; '.join(clauses)}")

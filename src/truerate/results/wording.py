@@ -1,7 +1,8 @@
 """Numbers and names as people read them. The verdict, the terminal and the page all use these."""
 
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any, cast
 
@@ -11,6 +12,11 @@ from truerate.measures.metric import CountMetric, Metric
 from truerate.results.data import ReportData
 from truerate.results.estimates import Estimate
 from truerate.results.rows import Finding
+
+# What a column of predictions is called where nobody has named the model.
+_NO_NAME = re.compile(
+    r"model|(y_|predicted_)?(scores?|prob(a|ability)?|pred(ict(ed|ions?)?)?)(_label)?", re.IGNORECASE
+)
 
 
 def number(value: float, decimals: int | None = None) -> str:
@@ -28,6 +34,11 @@ def number(value: float, decimals: int | None = None) -> str:
 def _decimals(value: float) -> int:
     size = math.floor(math.log10(abs(value))) if value and math.isfinite(value) else 0
     return max(3 - max(size, 0), 0) if size >= -2 else min(1 - size, 8)
+
+
+def or_dash(value: float, written: Callable[[float], str] = number) -> str:
+    """For a table's cell, where no value is nothing to remark on."""
+    return "–" if math.isnan(value) else written(value)
 
 
 def roughly(value: float) -> str:
@@ -143,5 +154,19 @@ def is_telling(metric: Metric, no_model: float) -> bool:
     )
 
 
+def name_of(report: ReportData, model: str) -> str:
+    """A model in a sentence. "score has AUC 0.8" would read as if a word were missing."""
+    return "the model" if len(report.models) == 1 and _NO_NAME.fullmatch(model) else model
+
+
 def subject_of(report: ReportData, model: str) -> str:
     return "it" if len(report.models) == 1 else model
+
+
+def opening_subject(report: ReportData, model: str) -> str:
+    """At the start of a sentence, where a model's name keeps its case."""
+    return "It" if len(report.models) == 1 else model
+
+
+def opening_owner(report: ReportData, model: str) -> str:
+    return "Its" if len(report.models) == 1 else f"{model}'s"

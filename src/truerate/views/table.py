@@ -49,6 +49,8 @@ class Table:
     folded: bool = False
     # Whether it may stand beside others, as a confusion matrix can.
     is_matrix: bool = False
+    # The model that it is about. One screen shows no titles, so among several models it names this in the header.
+    model: str = ""
 
     @property
     def text_columns(self) -> list[int]:

@@ -35,6 +35,11 @@ def colour_of(report: ReportData, model: str) -> int | None:
     return leading.index(model) if model in leading else None
 
 
+def titled(report: ReportData, model: str, title: str = "") -> str:
+    """The model is named only where there are several."""
+    return ": ".join(filter(None, (title, model * (len(report.models) > 1))))
+
+
 def column(rows: Sequence[Record], name: str) -> Array:
     return np.array([row[name] for row in rows], dtype=float)
 
@@ -72,7 +77,7 @@ class View:
 
     @property
     def fewest_rows(self) -> int:
-        """Behind any one figure. A page or Markdown is passed on, and a terminal is the user's own."""
+        """The fewest rows that a shown figure may rest on. Pages and Markdown are passed on; a terminal is not."""
         return FEWEST_ROWS if self.detail == "full" else 0
 
     def most(self, screen: int, full: int) -> int:
@@ -89,7 +94,7 @@ class View:
         )
 
     def titled(self, model: str, title: str = "") -> str:
-        return ": ".join(filter(None, (title, model * (len(self.report.models) > 1))))
+        return titled(self.report, model, title)
 
     def charts(self, makers: Iterable[Callable[[ReportData, list[str]], list[Chart]]]) -> list[Chart]:
         return [chart for make in makers for chart in make(self.report, self.models)] if self.is_page else []

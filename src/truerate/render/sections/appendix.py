@@ -5,6 +5,7 @@ from typing import Any
 
 from truerate.measures.metric import CASES, Group, Metric
 from truerate.measures.registry import METRICS, parameter_names
+from truerate.render.sections.overview import described
 from truerate.results.data import ReportData
 from truerate.results.estimates import Estimate, Key
 from truerate.results.rows import Record
@@ -17,10 +18,8 @@ _MOST_ITEMS = 30
 
 
 def _measured(report: ReportData, models: list[str]) -> list[tuple[Metric, list[Estimate | None]]]:
-    """Each metric as the task describes it."""
-    own = {metric.id: metric for metric in REPORT_KINDS[report.task].metrics}
     every = [
-        (m, [report.estimates.find(Key(model, m.id)) for model in models]) for m in (METRICS | own).values()
+        (m, [report.estimates.find(Key(model, m.id)) for model in models]) for m in described(report).values()
     ]
     # Without classes there is no matrix to sum, and the first line gives the rows.
     return [
@@ -51,7 +50,8 @@ def _metric_table(view: View, models: list[str]) -> Table:
                 Cell("–" if math.isnan(guess) else shown(metric, Estimate(guess))[0], tone="quiet"),
             ]
         )
-    rows = [row for group, own in by_group.items() for row in ([Cell(group.title)], *own)]
+    headers = ["Metric", *models, *["No model"] * bool(report.rows_of("no_model"))]
+    rows = [row[: len(headers)] for group, own in by_group.items() for row in ([Cell(group.title)], *own)]
     caption = f"On all rows{f', each with its {confidence} interval' * _has_intervals(report)}."
     if _is_tuned(report):
         caption += (
@@ -61,7 +61,7 @@ def _metric_table(view: View, models: list[str]) -> Table:
         caption += " The verdict goes by the mean of the folds, which can differ from these."
     caption += REPORT_KINDS[report.task].metrics_caption(report)
     footnotes = view.left_out(len(view.models), len(report.models), "the best", "model")
-    return Table("", ["Metric", *models, "No model"], rows, caption, footnotes, stacks=True)
+    return Table("", headers, rows, caption, footnotes, stacks=True)
 
 
 def _has_intervals(report: ReportData) -> bool:
@@ -104,7 +104,7 @@ def settings(report: ReportData) -> list[tuple[str, str]]:
     present = [METRICS[name] for name in set(report.estimates.columns["metric"])]
     # A setting that only absent metrics read says nothing.
     unused = set(parameter_names()).difference(*(metric.reads for metric in present)) if present else set()
-    unused |= {"choices", "models"} if "rules" in report.tables else {"choices"}
+    unused |= {"choices", "models"} if report.rules else {"choices"}
     unused |= set() if _has_intervals(report) else {"interval", "confidence"}
     given: Record = {f"rows {name}": f"{count:,}" for name, count in report.rows.items()} | dict(
         report.settings

@@ -14,10 +14,14 @@ from truerate.tasks.registry import REPORT_KINDS
 from truerate.views.axis import Axis, around
 from truerate.views.chart import Chart, Mark, Series, guide
 from truerate.views.table import Cell, Table, estimate_cell
-from truerate.views.view import MOST_MODELS, Section, View, colour_of, column, ranked_models
+from truerate.views.view import MOST_MODELS, Section, View, colour_of, column, ranked_models, titled
 
 _MOST_PERIODS, _OPEN_PERIODS, _MOST_WHISKERS = 60, 14, 120
 _AGAINST = "Against the reference"
+_COLUMNS_EXPLAINED = {
+    "expected": "Expected: going by the scores alone.",
+    "psi": "PSI: how far the scores have moved.",
+}
 _FLAGS = {
     "worse": Cell("worse", tone="bad"),
     "better": Cell("better", tone="good"),
@@ -55,13 +59,12 @@ def against_reference(view: View) -> Section:
         ]
         drift = estimate_cell(PSI, report.estimates.find(Key(model, PSI.id)))
         body.append([Cell(PSI.title), Cell(), Cell(), drift, Cell()])
-        first = f"Metric of {model}" if view.is_brief and report.models[1:] else "Metric"
         caption = (
             f"The reference is {_described(report)}. The first row is the verdict's test, and its interval allows for "
             f"every test of change that was made; the others are at {level(report.settings['confidence'])}. "
             "PSI says how far the scores have moved: under 0.1 is commonly taken as little, and over 0.25 as much."
         )
-        headers = [first, "Reference", "Now", "Change", "Reading"]
+        headers = ["Metric", "Reference", "Now", "Change", "Reading"]
         tables.append(
             Table(
                 view.titled(model, _AGAINST),
@@ -70,6 +73,7 @@ def against_reference(view: View) -> Section:
                 caption * (not tables),
                 stacks=True,
                 folded=bool(tables),
+                model=model,
             )
         )
     return Section("reference", _AGAINST, tables=tables, is_conclusion=True)
@@ -152,14 +156,16 @@ def _periods(view: View, model: str, *, is_first: bool) -> Table:
                 _reading(row, unit, row["period"] in since),
             ]
         )
-    first = unit.capitalize() + f" of {model}" * (view.is_brief and len(report.models) > 1)
+    # One screen shows no lead, which explains these columns elsewhere.
+    key = [" ".join(_COLUMNS_EXPLAINED[name] for name in optional)] * bool(optional and view.is_brief)
     titles = [{"expected": "Expected", "psi": PSI.title}[name] for name in optional]
     return Table(
         view.titled(model, f"Each {unit}"),
-        [first, "Rows", metric.title, *(each.title for each in about), *titles, "Reading"],
+        [unit.capitalize(), "Rows", metric.title, *(each.title for each in about), *titles, "Reading"],
         body,
-        footnotes=view.left_out(len(rows), len(every), "the newest and the flagged", unit),
+        footnotes=view.left_out(len(rows), len(every), "the newest and the flagged", unit) + key,
         folded=not is_first or len(rows) > _OPEN_PERIODS,
+        model=model,
     )
 
 
@@ -277,7 +283,7 @@ def drift_chart(report: ReportData, models: list[str]) -> list[Chart]:
     }
     series = [
         Series(
-            model * (len(report.models) > 1),
+            titled(report, model),
             np.arange(len(rows)),
             _shown(rows, "psi"),
             colour_of(report, model) or 0,

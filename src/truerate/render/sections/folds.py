@@ -16,17 +16,19 @@ _MOST_FOOTNOTES, _MOST_VALUES = 6, 12
 # The folds that fit across a terminal: beside the other columns, and by themselves.
 _FOLDS_ON_SCREEN, _FOLDS_ACROSS = 4, 6
 _FOLD_PARTS = {"training": "Training", "all": "Validation", "fold_mean": "Mean", "fold_sd": "SD"}
+_OF_UNSEEN_FOLDS = {"fold_mean": "Mean of folds", "fold_sd": "SD of folds"}
 
 
 def folds(view: View) -> Section:
     """The ranking metric of every model, and then every measure of each leading model."""
     report, most = view.report, view.most(6, 40)
     models, names = ranked_models(report), fold_names(report)
+    has_training = "training" in report.estimates.columns["part"]
     lead = (
         "Each fold was predicted by a model that had not seen it. Validation pools those predictions, and the "
-        "verdict uses the value in bold. A training value far better than that means overfitting."
-    )
-    if not (names or "training" in report.estimates.columns["part"]):
+        "verdict uses the value in bold."
+    ) + " A training value far better than that means overfitting." * has_training
+    if not (names or has_training):
         return Section("folds", "Folds")
     metric = METRICS[report.settings["metric"]]
     lines = [(Cell(model, colour=colour_of(report, model)), model, metric) for model in models[:most]]
@@ -92,6 +94,9 @@ def _fold_tables(view: View, title: str, corner: str, lines: list[tuple[Cell, st
         pages = [parts, *(own[start : start + _FOLDS_ACROSS] for start in range(0, len(own), _FOLDS_ACROSS))]
         return [_fold_table(report, title, corner, lines, page) for page in pages]
     fits = len(own) <= _FOLDS_ON_SCREEN and max(len(corner), *(len(line[0].text) for line in lines)) <= 11
+    if view.is_brief and not fits:
+        # Without the folds beside them, the short headers would not say what they sum up.
+        parts = [(_OF_UNSEEN_FOLDS.get(part, header), part, None) for header, part, _ in parts]
     table = _fold_table(report, title, corner, lines, parts + own[: view.most(len(own) * fits, 10)])
     table.footnotes = (
         [] if view.is_brief else table.footnotes + view.left_out(10, len(names), "the first", "fold")

@@ -6,7 +6,7 @@ from functools import partial
 from truerate.analyses.gaps import gravity, is_real
 from truerate.measures.registry import METRICS
 from truerate.results.rows import FEWEST_ROWS, Record
-from truerate.results.wording import joined, level, number, p_value, with_ends
+from truerate.results.wording import in_prose, joined, level, number, or_dash, p_value, with_ends
 from truerate.views.table import Cell, Table
 from truerate.views.view import MOST_MODELS, Section, View, ranked_models
 
@@ -39,20 +39,20 @@ def gaps(view: View) -> Section:
 
 
 def _table(view: View, model: str, every: list[Record]) -> Table:
-    report, confidence = view.report, level(view.report.settings["confidence"])
+    confidence = level(view.report.settings["confidence"])
     if view.is_brief:
         kept = sorted(every, key=partial(gravity, view.report), reverse=True)[:_MOST_ON_SCREEN]
-        headers = [
-            f"Gap of {model}" if report.models[1:] else "Gap",
-            f"Size ({confidence} interval)",
-            "Lowest",
-            "Highest",
+        headers = ["Gap", "By", f"Size ({confidence} interval)", "Lowest in", "Highest in"]
+        rows = [
+            [Cell(METRICS[row["metric"]].title), Cell(row["column"]), _size(row), *map(Cell, _extremes(row))]
+            for row in kept
         ]
-        rows = [[Cell(row["metric"]), _size(row), Cell(row["lowest"]), Cell(row["highest"])] for row in kept]
-        footnotes = view.left_out(len(kept), len(every), "the largest in errors first", "real gap")
-        if names := [*dict.fromkeys(row["metric"] for row in kept if row["follows_prevalence"])]:
+        footnotes = view.left_out(len(kept), len(every), "those in errors first, by size", "real gap")
+        if names := [
+            *dict.fromkeys(in_prose(METRICS[row["metric"]]) for row in kept if row["follows_prevalence"])
+        ]:
             footnotes.append(f"The share of positives differs too, which moves {joined(names)}.")
-        return Table("", headers, rows, footnotes=footnotes)
+        return Table("", headers, rows, footnotes=footnotes, model=model)
     rows = []
     for column in dict.fromkeys(row["column"] for row in every):
         rows.append([Cell(f"By {column}")])
@@ -71,6 +71,10 @@ def _table(view: View, model: str, every: list[Record]) -> Table:
     return Table(view.titled(model), headers, rows, caption, stacks=True)
 
 
+def _extremes(row: Record) -> list[str]:
+    return [row[end].removeprefix(f"{row['column']}=") for end in ("lowest", "highest")]
+
+
 def _size(row: Record) -> Cell:
     return Cell(*with_ends(row["difference"], row["low"], row["high"]), tone="strong")
 
@@ -85,13 +89,10 @@ def _row(view: View, row: Record) -> list[Cell]:
     else:
         reading = Cell("real", tone="bad")
     return [
-        Cell(METRICS[row["metric"]].title if view.detail == "full" else row["metric"]),
+        Cell(METRICS[row["metric"]].title),
         _size(row),
-        *(
-            Cell(number(row[f"{end}_value"]), row[end].removeprefix(f"{row['column']}="))
-            for end in ("lowest", "highest")
-        ),
-        Cell("–" if math.isnan(row["ratio"]) else number(row["ratio"], 2)),
-        Cell("–" if math.isnan(row["p_adjusted"]) else p_value(row["p_adjusted"])),
+        *map(Cell, (number(row["lowest_value"]), number(row["highest_value"])), _extremes(row)),
+        Cell(or_dash(row["ratio"], partial(number, decimals=2))),
+        Cell(or_dash(row["p_adjusted"], p_value)),
         reading,
     ]

@@ -62,6 +62,11 @@ def notes(view: View) -> list[str]:
     return [note.message for note in every[:most]] + view.left_out(most, len(every), "the first", "note")
 
 
+def described(report: ReportData) -> dict[str, Metric]:
+    """Every metric by its id, in the task's own words where it has any."""
+    return METRICS | {metric.id: metric for metric in REPORT_KINDS[report.task].metrics}
+
+
 def headline_metrics(report: ReportData, model: str) -> list[Metric]:
     kind = REPORT_KINDS[report.task]
     bounded = [metric.id] if (metric := constrained_metric(report)) else []
@@ -89,11 +94,10 @@ def small_print(report: ReportData) -> str:
     """Whose the headline figures are, and how they were taken."""
     if not (figures := headlines(report)):
         return ""
-    whose = f" for {ranked_models(report)[0]}" * (len(report.models) > 1)
-    said = [f"Each figure{whose} stands above its {level(report.settings['confidence'])} interval."]
     best = ranked_models(report)[0]
-    if all(math.isnan(report.decisive(each.metric.id, best)[1].low) for each in figures):
-        said = [f"The figures are those{whose}."] * bool(whose)
+    said = [f"The figures are those for {best}."] * (len(report.models) > 1)
+    if not all(math.isnan(report.decisive(each.metric.id, best)[1].low) for each in figures):
+        said.append(f"Under each figure is its {level(report.settings['confidence'])} interval.")
     for part, words in _PARTS_EXPLAINED.items():
         if names := [in_prose(each.metric) for each in figures if each.part == part]:
             said.append(f"{words}: {joined(names, 4)}.")

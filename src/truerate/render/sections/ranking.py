@@ -4,10 +4,10 @@ import math
 
 from truerate.measures.metric import Metric
 from truerate.measures.registry import METRICS
-from truerate.render.sections.overview import headline_metrics
+from truerate.render.sections.overview import described, headline_metrics
 from truerate.results.data import ReportData
 from truerate.results.rows import Comparison
-from truerate.results.wording import in_prose, joined, level, number, p_value, shown, with_ends
+from truerate.results.wording import in_prose, joined, level, or_dash, p_value, shown, with_ends
 from truerate.views.axis import around
 from truerate.views.table import Cell, Span, Table, estimate_cell
 from truerate.views.view import Section, View, colour_of, fold_names, ranked_models
@@ -27,18 +27,18 @@ def models(view: View) -> Section:
     if view.is_page:
         more = view.left_out(len(view.models), len(report.models), "the best", "model")
         tables[-1].footnotes += [f"From here on, only the leading models appear. {text}" for text in more]
-    has_level = math.isfinite(report.no_model(report.settings["metric"]))
-    title = "Models ranked" if several else "Against no model" if has_level else "Result"
+    is_drawn_against = view.detail == "full" and math.isfinite(report.no_model(report.settings["metric"]))
+    title = "Models ranked" if several else "Against no model" if is_drawn_against else "Main figures"
     return Section("models", title, tables=tables, is_conclusion=True)
 
 
 def _no_model_cell(report: ReportData, metric: Metric) -> Cell:
-    level = report.no_model(metric.id)
-    return Cell("–" if math.isnan(level) else number(level), tone="quiet")
+    return Cell(or_dash(report.no_model(metric.id)), tone="quiet")
 
 
 def _figures_of_one(view: View) -> Table:
     report, (model,) = view.report, view.report.models
+    # Each of these adds a table to the screen, which takes the place of two metrics.
     others = sum(
         map(bool, (fold_names(report), report.requirements, report.weak_spots, report.rows_of("segments")))
     )
@@ -47,8 +47,8 @@ def _figures_of_one(view: View) -> Table:
         estimate = report.decisive(metric.id, model)[1]
         rows.append([Cell(metric.title), *map(Cell, shown(metric, estimate)), _no_model_cell(report, metric)])
         if estimate.reason and not math.isfinite(estimate.value):
-            reasons.setdefault(estimate.reason, []).append(metric.id)
-    footnotes = [f"{joined(names, 4)}: {reason}" for reason, names in reasons.items()]
+            reasons.setdefault(estimate.reason, []).append(metric.title)
+    footnotes = [f"{joined(names, 4)}: {reason}." for reason, names in reasons.items()]
     headers = ["", "Value", f"{level(report.settings['confidence'])} interval", "No model"]
     filled = [at for at in range(4) if at < 2 or any(row[at].text not in ("", "–") for row in rows)]
     return Table(
@@ -58,9 +58,10 @@ def _figures_of_one(view: View) -> Table:
 
 def _ranking(view: View) -> Table:
     report, every, most = view.report, view.report.tables["ranking"], view.most(6, 40)
-    metric, confidence = METRICS[report.settings["metric"]], level(report.settings["confidence"])
+    metric, confidence = described(report)[report.settings["metric"]], level(report.settings["confidence"])
     guess, rows = report.no_model(metric.id), []
     others = headline_metrics(report, every[0]["model"])[1:] if len(every) > 1 else []
+    # How many further metrics fit, at ten characters each.
     room = (
         3 if view.detail == "full" else max((_SPARE_WIDTH - min(max(map(len, report.models)), 28)) // 10, 1)
     )
@@ -99,10 +100,13 @@ def _ranking(view: View) -> Table:
         )
     part = _PARTS[every[0]["part"]]
     has_ends = any(row["low"] <= row["high"] for row in every)
-    caption = f"{metric.meaning} {'Higher' if metric.direction > 0 else 'Lower'} is better."
-    caption += f" The true value lies within the bar, with {confidence} confidence." * has_ends
+    better = f"{'Higher' if metric.direction > 0 else 'Lower'} is better."
+    caption = metric.meaning + f" {better}" * (better.lower() not in metric.meaning.lower())
+    caption += f" The true value lies within the bar, with {confidence} confidence." * (
+        has_ends and view.is_page
+    )
     if has_ends and "choices" in report.settings:
-        caption += " The best of several is partly lucky, so each bar reaches further on its bad side."
+        caption += " The best of several is partly lucky, so each interval reaches further on its bad side."
     axis = around(
         f"{confidence} interval" if has_ends else "Drawn",
         [x for row in rows for x in row[2].span or ()],
@@ -140,7 +144,7 @@ def _comparison(view: View, metric: Metric, every: list[Comparison]) -> Table:
     axis = around("Difference, drawn", [x for row in rows for x in row[2].span or ()])
     caption = (
         f"Each model's {in_prose(metric)} less that of {every[0]['baseline']}, on the same rows. "
-        "The p-value and the bar allow for the number of models compared."
+        "The p-value and the interval allow for the number of models compared."
     )
     return Table(
         f"Is the difference in {in_prose(metric)} real?",

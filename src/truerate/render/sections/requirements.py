@@ -14,6 +14,14 @@ def _needed(row: Requirement) -> str:
     return f"needs about {needed:,} rows" if needed else ""
 
 
+def _measured(row: Requirement) -> Cell:
+    estimate = Estimate(row["value"], low=row["low"], high=row["high"], reason=row["reason"])
+    cell = estimate_cell(METRICS[row["metric"]], estimate)
+    against = f" from the {row.get('against', 'baseline')}" * row["relative"]
+    where = f" {'by' if row.get('scope') == 'gap' else 'in'} {row['where']}" if "where" in row else ""
+    return cell._replace(text=cell.text + against + where)
+
+
 def requirements(view: View) -> Section:
     report, most = view.report, view.most(6, 40)
     worst_first = sorted(
@@ -21,23 +29,11 @@ def requirements(view: View) -> Section:
     )
     rows = []
     for row in worst_first[:most]:
-        value, low, high = row["value"], row["low"], row["high"]
-        found = estimate_cell(
-            METRICS[row["metric"]], Estimate(value, low=low, high=high, reason=row["reason"])
-        )
         rows.append(
             [
                 Cell(row["model"], colour=colour_of(report, row["model"])),
                 Cell(row["text"]),
-                found._replace(
-                    text=found.text
-                    + f" from the {row.get('against', 'baseline')}" * row["relative"]
-                    + (
-                        f" {'by' if row.get('scope') == 'gap' else 'in'} {row['where']}"
-                        if "where" in row
-                        else ""
-                    )
-                ),
+                _measured(row),
                 Cell(row["outcome"], "" if view.is_brief else _needed(row), tone=_OUTCOMES[row["outcome"]]),
             ]
         )

@@ -5,7 +5,7 @@ import math
 from truerate.measures.metric import Metric
 from truerate.measures.registry import METRICS
 from truerate.results.rows import Record
-from truerate.results.wording import counted, level, number, p_value, with_ends
+from truerate.results.wording import counted, level, or_dash, p_value, with_ends
 from truerate.views.axis import around
 from truerate.views.table import Cell, Span, Table
 from truerate.views.view import MOST_MODELS, Section, View, colour_of, ranked_models
@@ -16,8 +16,10 @@ _CAUSES = {"harder": "its cases are harder", "fault": "the model is at fault"}
 
 def segments(view: View) -> Section:
     lead = (
-        "Each segment against the rest of its column, which the dashed line marks. A segment is flagged only where "
-        "the gap is too large for chance, given how many were looked at."
+        "Each segment against the rest: the mean of its column's other segments, without any that stand far out. "
+        "A segment is flagged only where the gap is too large for chance, given how many were looked at."
+        + " The dashed line marks the rest."
+        * view.is_page
     )
     report = view.report
     ranked = ranked_models(report)
@@ -28,14 +30,14 @@ def segments(view: View) -> Section:
     flagged = [model for model in ranked if model in has_flag][: view.most(1, MOST_MODELS)]
     models = flagged if view.is_brief else [model for model in ranked if model in (*view.models, *flagged)]
     tables = _tables(view, "segments", models)
-    # On one screen, the table of gaps stands for these.
+    # One screen leaves the further rates to the table of gaps.
     if not (view.is_brief and (tables or "gaps" in report.tables)):
         tables += _tables(view, "segment_rates", flagged)
     return Section("segments", "Segments", lead, tables)
 
 
 def _tables(view: View, source: str, models: list[str]) -> list[Table]:
-    """A table for each model. Of the further rates, only what is flagged."""
+    """A table for each model. Of `segment_rates`, such as recall, only flagged segments are shown."""
     report, only_flagged = view.report, view.is_brief or source == "segment_rates"
     by_model = {}
     for model in models:
@@ -54,7 +56,15 @@ def _tables(view: View, source: str, models: list[str]) -> list[Table]:
     metric = METRICS[kept[0]["metric"]]
     extent = [row[name] for row in kept for name in ("value", "low", "high", "rest")]
     axis = around(f"{level(report.settings['confidence'])} interval", extent, metric.bounds)
-    headers = ["Segment", metric.title, axis.title, "Rows", "The rest", "p-value", "Reading"]
+    headers = [
+        "Segment",
+        metric.title,
+        axis.title,
+        "Rows",
+        "The rest",
+        *["p-value"] * (not view.is_brief),
+        "Reading",
+    ]
     tables: list[Table] = []
     for model, (every, some) in by_model.items():
         worse = sum(row["flag"] == "worse" for row in every)
@@ -63,14 +73,14 @@ def _tables(view: View, source: str, models: list[str]) -> list[Table]:
         tables.append(
             Table(
                 view.titled(model, metric.title * (source == "segment_rates")),
-                # A screen shows no titles.
-                [f"Segment of {model}", *headers[1:]] if view.is_brief and report.models[1:] else headers,
+                headers,
                 [_segment(view, metric, row) for row in some],
                 footnotes=view.left_out(
                     listed, len(every), "the clearest" if view.is_brief else which, "segment"
                 ),
                 axis=axis,
                 stacks=True,
+                model=model,
                 folded=bool(tables) and not any(row["flag"] for row in every),
             )
         )
@@ -92,7 +102,7 @@ def _pooled(view: View, model: str) -> list[Record]:
 
 
 def _telling(view: View, rows: list[Record]) -> list[Record]:
-    """All segments in their own order, or else the weak ones and then those with the most evidence."""
+    """All segments in their own order; where they do not fit, the weak ones first, by strength of evidence."""
     if len(rows) <= view.most(0, _MOST_SEGMENTS):
         return rows
 
@@ -124,7 +134,7 @@ def _segment(view: View, metric: Metric, row: Record) -> list[Cell]:
         Cell(value, ends, tone="strong"),
         Cell(span=Span(row["value"], row["low"], row["high"], rest), colour=colour_of(report, row["model"])),
         Cell(f"{row['n']:,}"),
-        Cell("–" if math.isnan(rest) else number(rest)),
-        Cell("–" if math.isnan(row["p_adjusted"]) else p_value(row["p_adjusted"])),
+        Cell(or_dash(rest)),
+        *[Cell(or_dash(row["p_adjusted"], p_value))] * (not view.is_brief),
         readings.get(row["flag"], Cell("–", tone="quiet")),
     ]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from truerate.measures.registry import METRICS
-from truerate.results.wording import in_prose, number, p_value, percent
+from truerate.results.wording import in_prose, name_of, number, p_value, percent
 from truerate.views.table import Cell, Table
 from truerate.views.view import Section, View, ranked_models
 
@@ -26,12 +26,12 @@ def weak_spots(view: View) -> Section:
     report, ranked = view.report, ranked_models(view.report)
     spots = sorted(report.weak_spots, key=lambda spot: ranked.index(spot["model"]))[: view.most(3, 30)]
     tables = []
-    for model in list(dict.fromkeys(spot["model"] for spot in spots)):
+    for model in dict.fromkeys(spot["model"] for spot in spots):
         own = [spot for spot in spots if spot["model"] == model]
         rows = [
             [
                 Cell(spot["text"]),
-                Cell(f"{spot['rows']:,}", f"{percent(spot['share'])}" + " of all" * (not view.is_brief)),
+                Cell(f"{spot['rows']:,}", percent(spot["share"]) + " of all" * (not view.is_brief)),
                 Cell(number(spot["error"]), tone="strong"),
                 Cell(number(spot["rest"])),
                 Cell(p_value(spot["p_adjusted"])),
@@ -39,14 +39,14 @@ def weak_spots(view: View) -> Section:
             for spot in own
         ]
         metric = METRICS[own[0]["metric"]]
-        title = f"Where {'the model' if report.models == ['model'] else model} errs most"
+        title = f"Where {name_of(report, model)} errs most"
         measured_on = _WAYS[_found_by(own[0])][0]
         caption = f"The {in_prose(metric)} on {measured_on}; lower is better."
         tables.append(
             Table(
                 title,
                 [
-                    f"Weak spot{f' of {model}' * (len(ranked) > 1)}" if view.is_brief else "Where",
+                    "Weak spot" if view.is_brief else "Where",
                     "Rows",
                     metric.title,
                     "Elsewhere",
@@ -55,6 +55,7 @@ def weak_spots(view: View) -> Section:
                 rows,
                 caption,
                 stacks=True,
+                model=model,
             )
         )
     for table in tables[-1:]:

@@ -96,7 +96,11 @@ def helpful_range(report: ReportData, best: str) -> str | None:
     runs = [[row["threshold"] for row in run] for helps, run in groupby(rows, itemgetter("helps")) if helps]
     subject = subject_of(report, best)
     if not runs:
-        return f"At no threshold does {subject} clearly beat flagging all or none" if is_asked else None
+        return (
+            f"At no threshold does {subject} clearly beat flagging all or none in net benefit"
+            if is_asked
+            else None
+        )
     run = max(runs, key=len)
     where = f"thresholds from {run[0]:g} to {run[-1]:g}" if len(run) > 1 else f"a threshold of {run[0]:g}"
-    return f"At {where} {subject} clearly beats flagging all or none"
+    return f"At {where} {subject} clearly beats flagging all or none in net benefit"

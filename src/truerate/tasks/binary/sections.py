@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from truerate.measures.registry import METRICS
 from truerate.results.rows import Record
-from truerate.results.wording import amount, cut_of, number, percent, shown, with_ends
+from truerate.results.wording import amount, cut_of, number, or_dash, percent, shown, with_ends
 from truerate.tasks.binary.charts import CURVES
 from truerate.tasks.binary.criteria import constrained_metric
 from truerate.tasks.binary.findings import flagged_scores, is_budget, rule_in_words
@@ -38,9 +38,10 @@ def binary_sections(view: View) -> Iterator[Section]:
         for model in view.models
         if not (view.is_page and model in scored and is_on_curve(report, model))
     ]
-    yield Section(
-        "confusion", "Confusion matrix", CONFUSION_LEAD, matrix_tables(view, models, positive_first=True)
-    )
+    matrices = matrix_tables(view, models, positive_first=True)
+    if view.is_brief and matrices and report.decisive("recall", models[0])[0] == "cross_fitted":
+        matrices[0].footnotes.append("These counts chose the threshold; the rates above are for new cases.")
+    yield Section("confusion", "Confusion matrix", CONFUSION_LEAD, matrices)
     yield curves
     lead = (
         f"Sort the cases by score{', lowest first,' * report.lower_is_positive} and act on the top. Gain is the share "
@@ -62,10 +63,7 @@ def _thresholds(view: View) -> list[Table]:
             Cell(row["model"], colour=colour_of(report, row["model"])),
             Cell(cut_of(row), row["reason"] or _why(row), tone="strong"),
             Cell(_nearly_as_good(row)),
-            *(
-                Cell("–" if math.isnan(row[name]) else number(row[name]))
-                for name in ("value", "cross_fitted", "at_half")
-            ),
+            *(Cell(or_dash(row[name])) for name in ("value", "cross_fitted", "at_half")),
         ]
         for row in every
     ]

@@ -14,7 +14,7 @@ from truerate.results.wording import amount
 from truerate.tasks.classification.counts import COUNTS
 from truerate.views.axis import Axis, categories
 from truerate.views.chart import Chart, Patch
-from truerate.views.view import colour_of, column
+from truerate.views.view import colour_of, column, titled
 
 _MOST_CLASSES = 15
 RECALL, FPR = COUNTS["recall"].tree, COUNTS["fpr"].tree
@@ -79,9 +79,6 @@ def confusion(report: ReportData, models: list[str], *, positive_first: bool) ->
                 for (y, x), count in np.ndenumerate(matrix.counts)
             ]
             axes = categories("Predicted", matrix.classes), categories("Actual", matrix.classes[::-1])
-            title, colour = (
-                "Confusion matrix" + f": {model}" * (len(report.models) > 1),
-                colour_of(report, model) or 0,
-            )
+            title, colour = titled(report, model, "Confusion matrix"), colour_of(report, model) or 0
             charts.append(Chart("confusion", title, "", *axes, patches=patches, patch_colour=colour))
     return charts

@@ -56,13 +56,12 @@ def class_notes(report: ReportData, area: str) -> Iterator[Note]:
         if models:
             yield Note(code, f"{wording.joined(models, 5)}: {message}")
     if faults := [
-        f"{model}: {fault}" for model in report.models if (fault := _miscalibration(report, model))
+        f"of {wording.name_of(report, model)} {fault}."
+        for model in report.models
+        if (fault := _miscalibration(report, model))
     ]:
-        more = f" So do those of {wording.counted(len(faults) - 3, 'more model')}." * (len(faults) > 3)
-        yield Note(
-            "miscalibrated",
-            f"The probabilities differ from the observed rates. {'. '.join(faults[:3])}.{more}",
-        )
+        more = f" Those of {wording.counted(len(faults) - 3, 'more model')} are off too." * (len(faults) > 3)
+        yield Note("miscalibrated", f"The probabilities {' Those '.join(faults[:3])}{more}")
 
 
 def _reversal(report: ReportData) -> str:
@@ -78,9 +77,7 @@ def _reversal(report: ReportData) -> str:
 def _starts_at_half(report: ReportData, model: str) -> bool:
     if report.lower_is_positive:
         return False
-    curve = [
-        row["threshold"] for row in report.rows_of("curve") if row["model"] == model and not row["label"]
-    ]
+    curve = [row["threshold"] for row in report.rows_of("curve", model) if not row["label"]]
     return len(curve) >= _TELLING_SCORES and 0.5 <= min(curve) < 0.6 and max(curve) <= 1
 
 
@@ -89,26 +86,22 @@ def _estimate(report: ReportData, model: str, metric: str) -> Estimate:
 
 
 def _miscalibration(report: ReportData, model: str) -> str | None:
-    """Its direction and its size."""
+    """What is wrong with the probabilities, and by how much."""
     error, slope, ratio = (
         _estimate(report, model, name) for name in ("ece", "calibration_slope", "oe_ratio")
     )
     faults = []
     if ratio.high < _TOLERATED_RATIOS[0] or ratio.low > _TOLERATED_RATIOS[1]:
-        times = (
-            f"{1 / ratio.value:.2g} times"
-            if 0 < ratio.value < 1
-            else f"{wording.percent(1 / ratio.value)} of"
-            if ratio.value
-            else ""
-        )
-        size = f"{times} the observed rate" if times else "with no positive observed"
-        faults.append(f"they run too {'high' if ratio.value < 1 else 'low'}, {'at ' * bool(times)}{size}")
+        if not ratio.value:
+            faults.append("run too high, with no positive observed")
+        elif ratio.value < 1:
+            faults.append(f"run too high, at {1 / ratio.value:.2g} times the observed rate")
+        else:
+            faults.append(f"run too low, at {wording.percent(1 / ratio.value)} of the observed rate")
     if slope.high < _TOLERATED_SLOPES[0] or slope.low > _TOLERATED_SLOPES[1]:
-        faults.append(
-            f"they are too {'extreme' if slope.value < 1 else 'cautious'} (slope {slope.value:.2f}, where 1 is right)"
-        )
+        side = "extreme" if slope.value < 1 else "cautious"
+        faults.append(f"are too {side} (calibration slope {slope.value:.2f}, where 1 is right)")
     if error.low > _TOLERATED_ERROR and not faults:
         side = ", mostly too high" if ratio.high < 1 else ", mostly too low" if ratio.low > 1 else ""
-        faults.append(f"they are off by {100 * error.value:.0f} points on average{side}")
+        faults.append(f"miss the observed rates by {100 * error.value:.0f} points on average{side}")
     return ", and ".join(faults) or None

@@ -31,8 +31,14 @@ def is_rounded(view: View, rows: int) -> bool:
     return 0 < rows < view.fewest_rows
 
 
-def cases(view: View, weight: float, rows: int) -> str:
-    return f"≈{amount(float(f'{weight:.0e}'))}" if is_rounded(view, rows) else amount(weight)
+def blurred(value: float, written: Callable[[float], str] = amount) -> str:
+    """To one digit."""
+    return f"≈{written(float(f'{value:.0e}'))}"
+
+
+def cases(view: View, value: float, rows: int, written: Callable[[float], str] = amount) -> str:
+    """The weight of so many rows, or with `written` their share."""
+    return blurred(value, written) if is_rounded(view, rows) else written(value)
 
 
 def _matrix_rows(view: View, model: str, matrix: ShownMatrix) -> list[list[Cell]]:
@@ -74,7 +80,11 @@ def matrix_tables(view: View, models: list[str], *, positive_first: bool) -> lis
         if positive_first:
             headers = ["", *(f"predicted {name}" for name in matrix.classes)]
             rows = [[Cell(f"actual {row[0].text}"), *row[1:]] for row in rows]
-        tables.append(Table(view.titled(model), headers, rows, "", footnotes, folded=folded, is_matrix=True))
+        tables.append(
+            Table(
+                view.titled(model), headers, rows, "", footnotes, folded=folded, is_matrix=True, model=model
+            )
+        )
     return tables
 
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from truerate.results.data import ReportData
 from truerate.results.rows import FEWEST_ROWS, Finding, Record
-from truerate.results.wording import amount, counted, finding, percent, subject_of
-from truerate.tasks.classification.sections import cases, is_rounded
+from truerate.results.wording import amount, counted, finding, opening_subject, percent, subject_of
+from truerate.tasks.classification.sections import blurred, cases
 from truerate.tasks.clustering.agreement_metrics import PAIR_PRECISION, PAIR_RECALL
 from truerate.tasks.task import Charts
 from truerate.views.axis import categories
 from truerate.views.chart import Chart, Patch
 from truerate.views.table import Cell, Table
-from truerate.views.view import Section, View, colour_of, fold_names
+from truerate.views.view import Section, View, colour_of, fold_names, titled
 
 # An axis has room for so many names.
 _MOST_DRAWN = 10
@@ -34,12 +34,11 @@ def findings(report: ReportData, best: str) -> Iterator[Finding]:
     if "folds" not in report.settings:
         found = counted(len(sizes(cells, "predicted")), "cluster")
         known = counted(len(sizes(cells, "actual")), "class", "classes")
-        who = "It" if len(report.models) == 1 else best
-        yield finding("cluster_count", f"{who} has {found} for {known}", model=best)
+        yield finding("cluster_count", f"{opening_subject(report, best)} has {found} for {known}", model=best)
     if not math.isnan(precision + recall):
         text = (
-            f"Of the pairs of cases that {subject} puts together, {percent(precision)} are of one class, and it keeps "
-            f"together {percent(recall)} of the pairs that are"
+            f"Of the pairs of cases that {subject} puts in one cluster, {percent(precision)} share a class; of the "
+            f"pairs that share a class, it puts {percent(recall)} in one cluster"
         )
         yield finding("pairs", text, model=best)
 
@@ -76,16 +75,15 @@ def overlap(report: ReportData, models: list[str]) -> list[Chart]:
         for (y, x), count in np.ndenumerate(counts):
             # The exact weight of a few rows could be traced to them.
             is_few = 0 < behind[y, x] < FEWEST_ROWS
-            text = f"≈{amount(float(f'{count:.0e}'))}" if is_few else amount(count) if count else ""
+            text = blurred(count) if is_few else amount(count) if count else ""
             heat = round(shares.item(y, x), 1 if is_few else 2)
             patches.append(Patch(x - 0.5, x + 0.5, top - y - 0.5, top - y + 0.5, heat, text))
         caption = (
             "The shade is the share of the class. A class spread along its row is split, and a column with several "
             "dark cells is a cluster that mixes classes."
-        )
+        ) + " The last column holds the smallest clusters together." * (drawn < len(order))
         axes = categories("Cluster", columns), categories("Class", rows[::-1])
-        title = "Classes by clusters" + f": {model}" * (len(report.models) > 1)
-        colour = colour_of(report, model) or 0
+        title, colour = titled(report, model, "Classes by clusters"), colour_of(report, model) or 0
         charts.append(Chart("overlap", title, caption, *axes, patches=patches, patch_colour=colour))
     return charts
 
@@ -111,15 +109,18 @@ def _clusters(view: View, model: str, *, folded: bool) -> Table:
     for name, size in clusters.most_common(view.most(5, 25)):
         cell = main[name]
         shares = (cell["count"] / size, cell["count"] / classes[cell["actual"]])
-        is_few = is_rounded(view, cell.get("rows", 0))
-        parts = [f"≈{percent(float(f'{each:.0e}'))}" if is_few else percent(each) for each in shares]
+        parts = [cases(view, each, cell.get("rows", 0), percent) for each in shares]
         rows.append([*map(Cell, (name, cases(view, size, behind[name]), cell["actual"], *parts))])
     footnotes = view.left_out(len(rows), len(clusters), "the largest", "cluster")
-    if view.is_brief and len(view.report.models) > 1:
-        # The brief summary shows no titles, so the footnote names the model.
-        footnotes = [" ".join([f"The clusters of {model}.", *footnotes])]
     headers = ["Cluster", "Cases", "Main class", "Share of cluster", "Share of class"]
     caption = "The last two columns are the main class's cases in this cluster, as a share of each."
     return Table(
-        view.titled(model), headers, rows, caption * (not folded), footnotes, folded=folded, stacks=True
+        view.titled(model),
+        headers,
+        rows,
+        caption * (not folded),
+        footnotes,
+        folded=folded,
+        stacks=True,
+        model=model,
     )

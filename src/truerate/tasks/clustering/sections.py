@@ -49,8 +49,7 @@ def _clusters(view: View, model: str, metrics: Sequence[Metric], *, folded: bool
     if any(cell.tone for row in rows for cell in row):
         footnotes.append(f"A dash: fewer than {FEWEST_ROWS} rows, or none in the silhouette's sample.")
     if view.is_brief and len(view.report.models) > 1:
-        # One screen has no titles.
-        footnotes = [" ".join([f"The clusters of {model}, fitted on all rows.", *footnotes])]
+        footnotes = [" ".join(["Fitted on all rows.", *footnotes])]
     headers = ["Cluster", "Rows", "Share", *(metric.title for metric in given)]
     caption = " ".join(f"{metric.title}: {metric.meaning[0].lower()}{metric.meaning[1:]}" for metric in given)
     return Table(
@@ -61,4 +60,5 @@ def _clusters(view: View, model: str, metrics: Sequence[Metric], *, folded: bool
         footnotes,
         folded=folded,
         stacks=len(given) > 1,
+        model=model,
     )

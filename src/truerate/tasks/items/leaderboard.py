@@ -14,6 +14,9 @@ from truerate.views.chart import Chart, Series
 from truerate.views.table import Cell, Table
 from truerate.views.view import Section, View, column, ranked_models
 
+# For so few models the ranking draws the same intervals, and with their names.
+_LEGIBLE_IN_RANKING = 15
+
 
 def contenders(report: ReportData) -> list[str]:
     """The best model and those that are not clearly behind it; none where a named baseline is what they face."""
@@ -72,4 +75,5 @@ def section(view: View) -> Section:
         caption = "Every other model is clearly behind the first, allowing for the number of comparisons."
         footnotes = view.left_out(most, len(close), "the first", "model")
         tables = [Table(title, ["Model", "Rank"], rows, caption, footnotes, folded=len(rows) > 12)]
-    return Section("leaderboard", "Leaderboard", tables=tables, charts=view.charts(CHARTS.values()))
+    charts = view.charts(CHARTS.values()) if len(view.report.models) > _LEGIBLE_IN_RANKING else []
+    return Section("leaderboard", "Leaderboard", tables=tables, charts=charts)

@@ -7,7 +7,7 @@ import numpy as np
 from truerate.errors import cut_short
 from truerate.results.wording import percent
 from truerate.stats.intervals import Level, wilson
-from truerate.tasks.classification.sections import cases, is_rounded
+from truerate.tasks.classification.sections import cases
 from truerate.views.table import Cell, Table
 from truerate.views.view import View, column
 
@@ -15,7 +15,7 @@ _LINE = 80
 
 
 def confused_pairs(view: View, model: str) -> Table:
-    """By cases alone, large classes would crowd out a small one that is nearly always mistaken."""
+    """The commonest, and those that take most of their class, lest large classes crowd out a small one."""
     cells, weights, sizes = view.report.rows_of("confusion", model), Counter[str](), Counter[str]()
     for row in cells:
         weights[row["actual"]] += row["count"]
@@ -30,9 +30,8 @@ def confused_pairs(view: View, model: str) -> Table:
     rows = []
     for at in sorted({*by_cases, *by_share}, key=lambda at: (-counts[at] * shares[at], at)):
         row, behind, share = errors[at], errors[at].get("rows", 0), shares.item(at)
-        part = f"≈{percent(float(f'{share:.0e}'))}" if is_rounded(view, behind) else percent(share)
-        texts = row["actual"], row["predicted"], cases(view, row["count"], behind), part
-        rows.append([*map(Cell, texts)])
+        figures = cases(view, row["count"], behind), cases(view, share, behind, percent)
+        rows.append([*map(Cell, (row["actual"], row["predicted"], *figures))])
     return Table(
         view.titled(model, "Most confused pairs"),
         ["Actual", "Mistaken for", "Cases", "Share of class"],
@@ -41,6 +40,7 @@ def confused_pairs(view: View, model: str) -> Table:
         "The order goes by both.",
         [] if view.is_brief else view.left_out(len(rows), len(errors), "the most confused", "pair"),
         stacks=True,
+        model=model,
     )
 
 

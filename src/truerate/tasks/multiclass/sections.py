@@ -23,11 +23,12 @@ from truerate.tasks.multiclass.confused_pairs import confused_pairs, in_one_line
 from truerate.tasks.task import Charts
 from truerate.views.chart import Chart, Series, guide
 from truerate.views.table import Cell, Table, estimate_cell
-from truerate.views.view import Section, View
+from truerate.views.view import Section, View, titled
 
 _CLASS_METRICS = ("recall", "precision", "f1", "specificity", "auc")
 # A terminal has room for a matrix of so many classes: on one screen, and at all.
 _CLASSES_ON_SCREEN, _CLASSES_ACROSS = 6, 12
+_NAME_THE_POSITIVE = "Name the class to find with --positive, for its recall, precision and curves."
 
 
 def class_roc(report: ReportData, models: list[str]) -> list[Chart]:
@@ -43,7 +44,7 @@ def class_roc(report: ReportData, models: list[str]) -> list[Chart]:
             area = f"AUC {number(report.get('auc', model, label=label).value)}"
             series.append(Series(label, x, y, colour, figure=area))
         if series:
-            title = "ROC curve of each class" + f": {model}" * (len(report.models) > 1)
+            title = titled(report, model, "ROC curve of each class")
             caption = "Each class against all the others. The nearer the top left corner, the better."
             charts.append(Chart("roc", title, caption, *ROC_AXES, [*series, guide("random", [0, 1], [0, 1])]))
     return charts
@@ -62,11 +63,13 @@ def multiclass_sections(view: View) -> Iterator[Section]:
     classes = len(view.report.settings["classes"])
     fits = view.detail == "full" or classes <= (_CLASSES_ON_SCREEN if view.is_brief else _CLASSES_ACROSS)
     tables = matrix_tables(view, view.models * fits, positive_first=False)
+    if tables and classes == 2 and view.detail != "full" and not view.report.settings.get("positive"):
+        tables[0].footnotes.append(_NAME_THE_POSITIVE)
     for place, model in enumerate(view.models):
         pairs = confused_pairs(view, model)
         if view.is_brief and tables:
-            # One screen has no room for a second table.
-            tables[0].footnotes += in_one_line(pairs)
+            # One screen has no room for a second table, and a matrix of two classes speaks for itself.
+            tables[0].footnotes += in_one_line(pairs) * (classes > 2)
             continue
         own = [pairs] * bool(pairs.rows) + ([] if view.is_brief else [_classes(view, model)])
         tables += [replace(table, folded=bool(place)) for table in own]

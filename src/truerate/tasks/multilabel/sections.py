@@ -8,13 +8,13 @@ from truerate.measures.registry import METRICS
 from truerate.results.data import ReportData
 from truerate.results.estimates import Estimate, Key
 from truerate.results.rows import Finding
-from truerate.results.wording import finding, joined, subject_of, with_ends
+from truerate.results.wording import finding, joined, opening_subject, subject_of, with_ends
 from truerate.stats.intervals import Level
 from truerate.tasks.task import Charts
 from truerate.views.axis import Axis, categories
 from truerate.views.chart import Chart, Series
 from truerate.views.table import Cell, Table, estimate_cell
-from truerate.views.view import Section, View, colour_of
+from truerate.views.view import Section, View, colour_of, titled
 
 _SHOWN = ("f1", "precision", "recall", "average_precision", "auc")
 
@@ -44,8 +44,10 @@ def findings(report: ReportData, best: str) -> Iterator[Finding]:
     )
     if weak:
         value, ends = with_ends(weak[0][0], found[weak[0][1]].low, found[weak[0][1]].high)
-        names, subject = [label for _, label in weak], subject_of(report, best)
-        text = f"{'It' if subject == 'it' else subject} does clearly worse on {joined(names)} than on the average label"
+        names = [label for _, label in weak]
+        text = (
+            f"{opening_subject(report, best)} does clearly worse on {joined(names)} than on the average label"
+        )
         yield finding("weak_labels", f"{text} (F1 of {names[0]} {value}, {ends})", model=best, label=names[0])
     tp, fp, fn = (by_label(report, best, cell) for cell in ("tp", "fp", "fn"))
     if never := [label for label in tp if fn[label].value and not tp[label].value + fp[label].value]:
@@ -58,7 +60,7 @@ def label_chart(report: ReportData, models: list[str]) -> list[Chart]:
     found = {model: own for model in models if (own := by_label(report, model, metric.id))}
     first = found[models[0]]
     labels = sorted(
-        (label for label, each in first.items() if each == each.value), key=lambda x: -first[x].value
+        (label for label, each in first.items() if not np.isnan(each.value)), key=lambda x: first[x].value
     )
     if not labels:
         return []
@@ -70,11 +72,9 @@ def label_chart(report: ReportData, models: list[str]) -> list[Chart]:
         across = np.arange(len(labels)) + (at - (len(found) - 1) / 2) * 0.6 / len(found)
         ends = (low, high) if len(labels) * len(found) <= 300 else None
         series.append(
-            Series(
-                model * (len(report.models) > 1), across, value, colour_of(report, model) or 0, "points", ends
-            )
+            Series(titled(report, model), across, value, colour_of(report, model) or 0, "points", ends)
         )
-    caption = "From the easiest label to the hardest, each with its interval."
+    caption = "From the hardest label to the easiest, each with its interval."
     return [
         Chart(
             "labels",
@@ -100,7 +100,7 @@ def _labels(view: View, model: str) -> Table:
         report.settings["classes"],
     )
     # The upper end, so that a label of two rows does not come first by bad luck.
-    labels = sorted(every, key=lambda label: np.nan_to_num(main[label].high, nan=2))[: view.most(3, 30)]
+    labels = sorted(every, key=lambda label: np.nan_to_num(main[label].high, nan=2))[: view.most(4, 30)]
     rows = [
         [
             Cell(label),
@@ -112,7 +112,9 @@ def _labels(view: View, model: str) -> Table:
     headers = ["Label", *["Of the cases"] * bool(shares), *(METRICS[name].title for name in columns)]
     footnotes = view.left_out(len(labels), len(every), "the hardest", "label")
     title = view.titled(model, "Each label, the hardest first")
-    return Table(title, headers, rows, "", footnotes, stacks=True, folded=model != view.models[0])
+    return Table(
+        title, headers, rows, "", footnotes, stacks=True, folded=model != view.models[0], model=model
+    )
 
 
 def section(view: View) -> Section:

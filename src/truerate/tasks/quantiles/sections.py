@@ -9,7 +9,7 @@ from truerate.measures.metric import FROM_ZERO, Metric
 from truerate.results.data import ReportData
 from truerate.results.estimates import Estimate
 from truerate.results.rows import Finding
-from truerate.results.wording import finding, level, number, percent
+from truerate.results.wording import finding, level, number, opening_owner, percent
 from truerate.tasks.quantiles.metrics import COVERAGE, PINBALL, SHARE_BELOW, WIDTH
 from truerate.tasks.task import Charts
 from truerate.views.axis import Axis, around
@@ -51,7 +51,7 @@ def _share(found: Estimate) -> tuple[str, str]:
 
 
 def findings(report: ReportData, best: str) -> Iterator[Finding]:
-    whose, levels = "Its" if len(report.models) == 1 else f"{best}'s", levels_of(report)
+    whose, levels = opening_owner(report, best), levels_of(report)
     if len(levels) == 1:
         found, promise = report.get(SHARE_BELOW.id, best, label=levels[0]), levels[0]
         text = f"{whose} {level(promise)} quantile is at or above"
@@ -86,6 +86,8 @@ CHARTS: Charts = {"calibration": partial(_by_level, SHARE_BELOW), "pinball": par
 
 def _intervals(view: View) -> Table:
     report, promise, most, rows = view.report, _promise(view.report), view.most(6, 40), []
+    # On one screen the ranking, just above, has it.
+    has_width = not view.is_brief
     for model in ranked_models(report)[:most]:
         found = report.get(COVERAGE.id, model)
         _, reading, tone = _READINGS[_standing(found, promise)]
@@ -93,13 +95,13 @@ def _intervals(view: View) -> Table:
             [
                 Cell(model, colour=colour_of(report, model)),
                 estimate_cell(COVERAGE, found),
-                Cell(number(report.get(WIDTH.id, model).value)),
+                *[Cell(number(report.get(WIDTH.id, model).value))] * has_width,
                 Cell(reading, tone=tone) if found.low >= 0 else Cell("cannot be tested", tone="quiet"),
             ]
         )
     return Table(
         f"Does the {level(promise)} interval hold {level(promise)}?",
-        ["Model", COVERAGE.title, WIDTH.title, "Reading"],
+        ["Model", COVERAGE.title, *[WIDTH.title] * has_width, "Reading"],
         rows,
         "Of intervals that keep their promise, the narrowest is best.",
         view.left_out(most, len(report.models), "the best", "model"),

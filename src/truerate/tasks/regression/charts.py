@@ -8,7 +8,7 @@ from truerate.results.rows import Record
 from truerate.results.wording import joined, percent
 from truerate.views.axis import Axis, around
 from truerate.views.chart import Chart, Patch, Series, bars, guide
-from truerate.views.view import colour_of, column
+from truerate.views.view import colour_of, column, titled
 
 _EDGES = ("actual_low", "actual_high", "predicted_low", "predicted_high")
 
@@ -28,7 +28,7 @@ def predicted_actual(report: ReportData, models: list[str]) -> list[Chart]:
         caption = "The stronger the colour, the more cases. Good predictions hug the diagonal."
         chart = Chart(
             "predicted_actual",
-            "Predicted against actual" + f": {model}" * (len(report.models) > 1),
+            titled(report, model, "Predicted against actual"),
             caption + _outside(report, {model: rows}),
             Axis("Actual", low, high),
             Axis("Predicted", low, high),

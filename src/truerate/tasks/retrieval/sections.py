@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from truerate.measures.metric import FROM_ZERO
 from truerate.results.data import ReportData
 from truerate.results.rows import FEWEST_ROWS, Finding
-from truerate.results.wording import finding, number, percent, subject_of
-from truerate.tasks.retrieval.metrics import RETRIEVAL_METRICS
+from truerate.results.wording import finding, percent, subject_of
 from truerate.tasks.task import Charts
 from truerate.views.axis import Axis, around
 from truerate.views.chart import Chart, Series, bars
-from truerate.views.table import Cell, Table, estimate_cell
 from truerate.views.view import Section, View, colour_of, column
 
 RANDOM_ORDER = "No model is the same documents in a random order."
@@ -44,17 +42,4 @@ CHARTS: Charts = {"queries": by_query}
 
 
 def section(view: View) -> Section:
-    report, models, top_k = view.report, view.models, f"{view.report.settings['top_k']:,}"
-    rows = [
-        [
-            Cell(metric.title.removesuffix(" at k") + f" at {top_k}" * bool(metric.reads)),
-            *(estimate_cell(metric, report.get(metric.id, model)) for model in models),
-            Cell(number(report.no_model(metric.id)), tone="quiet"),
-        ]
-        for metric in RETRIEVAL_METRICS
-    ]
-    caption = "Means over the queries. MAP and MRR go over the whole list, and tied scores share their ranks."
-    tables = [Table("", ["Metric", *models, "Random order"], rows, caption, stacks=True)] * (
-        view.detail == "full"
-    )
-    return Section("queries", "Queries", tables=tables, charts=view.charts(CHARTS.values()))
+    return Section("queries", "Queries", charts=view.charts(CHARTS.values()))
