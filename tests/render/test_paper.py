@@ -5,11 +5,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 import pytest
 from markdown_it import MarkdownIt
 from sklearn.metrics import brier_score_loss, roc_auc_score
+from task_tables import KINDS, table
 
 import truerate as tr
 from truerate.cli.main import main
@@ -111,10 +111,22 @@ def test_every_citation_has_its_reference_and_every_reference_is_the_manual_s():
     assert {*re.findall(r"[A-Z]\w+(?: and [A-Z]\w+| et al\.)? (?:19|20)\d\d", source)} == {*REFERENCES}
 
 
-def test_every_interval_of_two_tasks_is_described():
-    errors = np.random.default_rng(0).normal(size=(2, 100))
-    for report in (tr.evaluate(FILE, **COLUMNS), tr.evaluate(actual=errors[0], predicted=errors.sum(axis=0))):
-        assert {*report.metrics["method"].drop_nulls()} <= {*methods._INTERVALS}
+@pytest.mark.parametrize(
+    "options",
+    [
+        *KINDS.values(),
+        {"actual": "y0", "score": "s0"},
+        {"actual": "x", "predicted": "s0"},
+        {"actual": "site", "predicted": "part"},
+        {"actual": "site", "predicted": "part", "task": "clustering"},
+    ],
+)
+def test_every_interval_of_every_task_is_described(options):
+    assert {*tr.evaluate(table(), **options).metrics["method"].drop_nulls()} <= {*methods._INTERVALS}
+
+
+def test_the_last_row_of_retrieval_is_a_random_order():
+    assert "what a random order would score" in tr.evaluate(table(), **KINDS["retrieval"]).paper()
 
 
 def test_names_stay_text_in_markdown():

@@ -10,6 +10,7 @@ from truerate.render.paper.references import REFERENCES
 from truerate.render.paper.table import Results
 from truerate.results.data import ReportData
 from truerate.results.wording import counted, cut, cut_of, in_prose, joined, level
+from truerate.tasks.binary.findings import is_budget
 
 _ALL = 1000
 _INTERVALS = {
@@ -28,6 +29,8 @@ _INTERVALS = {
     "non-central chi-squared": "a non-central chi-squared approximation (Yurdakul and Naranjo 2020)",
     "score, for a sum": "a score interval for a sum of gains and losses",
     "score, for uneven amounts": "a score interval for a sum of the cases' own amounts",
+    "delta over pairs": "a score interval (Wilson 1927) on the linearised variance of the counts of pairs",
+    "bias-corrected delta": "the delta method, allowing for the bias of information in a sample",
     "Wald": "Wald's interval, from the linearised variance (Binder 1983)",
     BOOTSTRAP: "the percentile bootstrap (Efron and Tibshirani 1993) with {resamples} Poisson resamples "
     "(Hanley and MacGibbon 2006)",
@@ -104,7 +107,7 @@ def _thresholds(report: ReportData, results: Results) -> Iterator[str]:
         isinstance(each, CountMetric) and each.needs_threshold for each in results.metrics
     ):
         return
-    if budgets := [*dict.fromkeys(row["rule"] for row in rows if row["rule"].startswith("top:"))]:
+    if budgets := [*dict.fromkeys(row["rule"] for row in rows if is_budget(row["rule"]))]:
         yield f"The cases that ranked highest counted as positive, within the budget {joined(budgets)}"
         return
     cuts = {row["model"]: cut(row["threshold"]) if row["rule"] == "fixed" else cut_of(row) for row in rows}

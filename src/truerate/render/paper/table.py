@@ -11,7 +11,9 @@ from truerate.render.sections.overview import first_line, headline_metrics
 from truerate.results.data import ReportData
 from truerate.results.estimates import Estimate, Key
 from truerate.results.rows import Comparison
-from truerate.results.wording import as_written, in_prose, level, number, p_value, shown
+from truerate.results.wording import as_written, in_prose, level, or_dash, p_value, shown
+from truerate.tasks.registry import REPORT_KINDS
+from truerate.tasks.task import ReportKind
 from truerate.views.table import Cell, Table
 from truerate.views.view import ranked_models
 
@@ -60,6 +62,11 @@ def results_of(report: ReportData, given: str | Sequence[str] | None) -> Results
     return Results(metrics, estimates, [row for row in compared if not math.isnan(row["p_adjusted"])])
 
 
+def _uninformed(report: ReportData) -> str:
+    words = REPORT_KINDS[report.task].no_model
+    return "a prediction that ignores the case" if words == ReportKind.no_model else words
+
+
 def table_of(report: ReportData, results: Results) -> Table:
     tested = {(row["model"], row["metric"]): row for row in results.comparisons}
     baselines = {row["metric"]: row["baseline"] for row in results.comparisons}
@@ -69,7 +76,7 @@ def table_of(report: ReportData, results: Results) -> Table:
         guess = report.no_model(metric.id)
         headers += [metric.title, *["p"] * (metric.id in baselines)]
         no_model += [
-            Cell("–" if math.isnan(guess) else number(guess)),
+            Cell(or_dash(guess)),
             *[Cell("–")] * (metric.id in baselines),
         ]
         for model, cells in rows.items():
@@ -84,5 +91,5 @@ def table_of(report: ReportData, results: Results) -> Table:
         caption += f" The p-value is for the difference in {names} from {baseline}"
         caption += ", adjusted for the number of models." if len(rows) > 2 else "."
     has_level = any(cell.text != "–" for cell in no_model[1:])
-    caption += " The last row is what a prediction that ignores the case would score." * has_level
+    caption += f" The last row is what {_uninformed(report)} would score." * has_level
     return Table("", headers, [*rows.values(), *[no_model] * has_level], caption)
