@@ -1,20 +1,17 @@
 """A table's bins side by side, so that one histogram counts every way to extend a rule."""
 
 from collections.abc import Collection, Sequence
-from functools import reduce
 from itertools import accumulate
 
 import numpy as np
 import polars as pl
 
 from truerate.engine.batch import Array
-from truerate.engine.threads import chunks, thread_map
+from truerate.engine.threads import thread_map
 from truerate.options import ReadOptions
 from truerate.rules.bins import Bins, Exact, category_bins, is_category, ordered_bins
 from truerate.rules.conditions import Condition
-
-# So many of the table's cells stay in the cache together.
-_CELLS = 1 << 16
+from truerate.rules.histogram import Histogram
 
 
 def packed(mask: Array) -> Array:
@@ -66,28 +63,11 @@ class BinnedTable:
         # Each column has two runs of candidates, one for each direction.
         self.runs = np.concatenate([self._starts, self.bins + self._starts, [2 * self.bins]])
         self.is_offered = np.concatenate([_offered(c, negated) for negated in (0, 1) for c in self.columns])
-        self._by_row = np.empty((self.rows, len(columns)), np.min_scalar_type(self.bins))
-        offsets = self._starts.astype(self._by_row.dtype)
-        for part in chunks(self.rows, _CELLS // 8):
-            np.add(np.array([c.codes[part] for c in self.columns]).T, offsets, out=self._by_row[part])
-
-    def _histogram(self, cover: Array, weights: Array | None = None) -> Array:
-        """The covered rows in each bin, or the sum of their weights."""
-        positions, width = positions_in(cover), len(self.columns)
-
-        def of_chunk(part: slice) -> Array:
-            rows = positions[part]
-            repeated = None if weights is None else weights.take(rows).repeat(width)
-            return np.bincount(self._by_row.take(rows, axis=0).ravel(), repeated, self.bins)
-
-        size = max(_CELLS, 8 * self.bins) // width
-        if len(positions) <= size:
-            return of_chunk(slice(None))
-        return reduce(np.add, map(of_chunk, chunks(len(positions), size)))
+        self._histogram = Histogram([column.codes for column in self.columns], self._widths.tolist())
 
     def sums(self, cover: Array, weights: Array | None = None) -> Array:
         """For each candidate, the covered rows that meet it, or the sum of their weights."""
-        histogram = self._histogram(cover, weights)
+        histogram = self._histogram.of(positions_in(cover), weights)
         sums = np.empty(2 * self.bins)
         direct, negated = sums[: self.bins], sums[self.bins :]
         total, gaps = histogram[: self._widths[0]].sum(), histogram[self._gaps]

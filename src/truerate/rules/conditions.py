@@ -124,7 +124,7 @@ def categories(series: pl.Series) -> Coded:
     if not isinstance(series.dtype, pl.Categorical | pl.Enum):
         series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
     # Polars has coded the text already, so only the distinct values need looking at.
-    distinct = series.unique()
+    distinct = series.unique(maintain_order=True)
     distinct = distinct.drop_nulls() if distinct.has_nulls() else distinct
     known = distinct.to_physical().to_numpy()
     gap = int(known.max(initial=0)) + 1

@@ -135,21 +135,23 @@ def _has_personal_numbers(name: str, values: pl.Series) -> bool:
 
 
 def _has_personal_text(name: str, values: pl.Series) -> bool:
-    text = values.unique(maintain_order=True).head(_SAMPLED_VALUES).cast(pl.String).str.strip_chars()
-    text = text.filter(~text.str.contains(_ANSWERS))
-    if not len(text):
+    text = pl.first().cast(pl.String).str.strip_chars()
+    patterns = _ANSWERS, _CERTAIN, _LIKELY, _COMMON_NAME, _NAME_SHAPE
+    distinct = values.unique(maintain_order=True).head(_SAMPLED_VALUES).to_frame("text")
+    matches = distinct.select(
+        text.str.contains(each).alias(str(at)) for at, each in enumerate(patterns)
+    ).to_numpy()
+    matches = matches[~matches[:, 0], 1:]
+    if not len(matches):
         return False
-
-    def share(pattern: str) -> float:
-        return int(text.str.contains(pattern).sum()) / len(text)
-
-    if share(_CERTAIN) or _NAMED_ID.search(name) or _NAMED_ADDRESS.search(name):
+    certain, likely, common_names, shaped = matches.mean(axis=0)
+    if certain or _NAMED_ID.search(name) or _NAMED_ADDRESS.search(name):
         return True
     if _NAMED_THING.search(name) or is_scale(name.split()[-1:]):
         return False
     return bool(
         (_NAMED_PERSON.search(name) and not _NAMED_EITHER.search(name))
-        or share(_LIKELY) >= 0.5
-        or share(_COMMON_NAME) >= 0.2
-        or (len(text) >= _MANY_NAMES and share(_NAME_SHAPE) >= 0.8)
+        or likely >= 0.5
+        or common_names >= 0.2
+        or (len(matches) >= _MANY_NAMES and shaped >= 0.8)
     )
