@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from truerate.engine import adjacent_units, units
+from truerate.engine import adjacent_units, threads, units
 from truerate.engine.batch import Batch
 from truerate.engine.local import LocalSlices
 from truerate.engine.passes import Scored
 from truerate.engine.sorted_run import Influence, stack
-from truerate.engine.sorting import by_code, runs_with_rows
+from truerate.engine.sorting import by_code, runs_with_rows, sort_in_place
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -96,3 +96,15 @@ def test_a_runs_levels_and_rows_equal_those_counted_one_by_one(seed):
     assert np.array_equal(
         run.per_row(Influence(numbers[:-1] + 100, numbers[:-1] + 200, numbers)), expected[run.origin]
     )
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_sort_in_parts_equals_a_plain_one(tiny_chunks, monkeypatch, seed):
+    tiny_chunks()
+    monkeypatch.setattr(threads, "cores", lambda: 2 + seed % 7)
+    random = np.random.default_rng(seed)
+    keys = random.integers(2 ** (1 + seed % 13), size=random.integers(30, 3000)).astype("fQq"[seed % 3])
+    keys = (keys, np.sort(keys), np.sort(keys)[::-1].copy(), np.roll(np.sort(keys), 9))[seed % 4]
+    expected = np.sort(keys)
+    sort_in_place(keys)
+    assert np.array_equal(keys, expected)

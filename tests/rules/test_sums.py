@@ -1,8 +1,10 @@
 import numpy as np
 import polars as pl
+import pytest
 
 from truerate.options import ReadOptions
 from truerate.rules.binned_table import BinnedTable, packed
+from truerate.rules.histogram import Histogram
 from truerate.rules.sums import Rule, Sums
 
 
@@ -17,3 +19,16 @@ def test_counts_taken_from_similar_rules_are_those_of_the_rows():
         candidates = tuple(random.choice(offered, random.integers(1, 3), replace=False).tolist())
         cover = binned.cover(candidates)
         assert np.array_equal(sums.of(Rule(candidates, cover)), binned.sums(cover & counted))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_columns_that_are_counted_together_keep_their_own_counts(seed):
+    random = np.random.default_rng(seed)
+    widths = random.choice([1, 2, 3, 9, 22, 130, 600], 1 + seed).tolist()
+    codes = [random.integers(width, size=500).astype(np.uint16) for width in widths]
+    rows, weights = np.flatnonzero(random.random(500) < seed / 19), random.random(500) if seed % 2 else None
+    expected = [
+        np.bincount(each[rows], None if weights is None else weights[rows], width)
+        for each, width in zip(codes, widths, strict=True)
+    ]
+    assert Histogram(codes, widths).of(rows, weights) == pytest.approx(np.concatenate(expected))

@@ -200,6 +200,10 @@ class SortedRun:
 
     def row_squares(self, values: Array) -> tuple[float, float]:
         """The sum of (weight times value) squared, over the positives and over the negatives."""
+        if self.is_plain:
+            own = values.take(self.step_ties)
+            of_own = dot(own, own)
+            return of_own, max(dot(values, values) - of_own, 0.0)
         squared = values * values
         of_positives, of_negatives = self._squared_masses
         return dot(of_positives, squared), dot(of_negatives, squared)

@@ -29,12 +29,37 @@ FEW_CODES = 4096
 
 
 def sort_in_place(keys: Array) -> None:
-    """Split at the median until there is a part for each core, and sort the parts side by side."""
+    """Split until there is a part for each core, and sort the parts side by side."""
     parts = [keys]
     while len(parts[0]) >= threads.THREADED_ROWS and len(parts) < threads.cores():
-        thread_map(lambda part: part.partition(len(part) // 2), parts, len(keys))
-        parts = [half for part in parts for half in (part[: len(part) // 2], part[len(part) // 2 :])]
+        parts = [half for halves in thread_map(_low_and_high, parts, len(keys)) for half in halves]
     thread_map(np.ndarray.sort, parts, len(keys))
+
+
+def _low_and_high(keys: Array) -> tuple[Array, Array]:
+    """Two threads each move the low keys of one half to its front, and then the two middle stretches swap."""
+    middle, sample = len(keys) // 2, np.sort(keys[:: len(keys) // 4096 | 1])
+    pivot = sample[len(sample) // 2]
+    if np.count_nonzero(sample < pivot) < len(sample) * 0.4:
+        # Ties at the pivot would leave the parts uneven.
+        keys.partition(middle)
+        return keys[:middle], keys[middle:]
+
+    def low_first(half: Array) -> int:
+        low = int(np.count_nonzero(half < pivot))
+        if 0 < low < len(half):
+            half.partition(low)
+        return low
+
+    first, second = thread_map(low_first, [keys[:middle], keys[middle:]], len(keys))
+    moved = min(middle - first, second)
+    high, low = keys[first:][:moved], keys[middle + second - moved :][:moved]
+
+    def swap(part: slice) -> None:
+        high[part], low[part] = low[part], high[part].copy()
+
+    map_chunks(swap, moved)
+    return keys[: first + second], keys[first + second :]
 
 
 def labelled_runs(

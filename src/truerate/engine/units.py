@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
+from functools import reduce
 from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
@@ -11,7 +12,7 @@ from truerate.engine.batch import Array, Batch, gather
 from truerate.engine.passes import Totals
 from truerate.engine.sorting import FEW_CODES, by_code, stable_order
 from truerate.engine.sums import dot, extent
-from truerate.engine.threads import chunks, map_chunks
+from truerate.engine.threads import chunks, map_chunks, thread_map
 
 
 def without_gaps(codes: Array) -> Array:
@@ -33,7 +34,11 @@ def by_unit(batch: Batch) -> Batch:
         return batch if moved is None else batch.gathered(moved)
     if (count := int(extent(batch.unit)[1]) + 1) <= min(FEW_CODES, len(batch) // LARGE):
         return batch.gathered(by_code(batch.unit, count)[0])
-    ranked = np.argsort(_kinds(np.bincount(batch.unit)), kind="stable").astype(batch.unit.dtype)
+    unit, halves = batch.unit, chunks(len(batch), len(batch) // 2 + 1)
+    sizes = reduce(
+        np.add, thread_map(lambda half: np.bincount(unit[half], minlength=count), halves, len(batch))
+    )
+    ranked = np.argsort(_kinds(sizes), kind="stable").astype(batch.unit.dtype)
     rank = np.empty(len(ranked), np.min_scalar_type(len(ranked)))
     rank[ranked] = np.arange(len(ranked))
     order, ranks = stable_order(gather(rank, batch.unit))

@@ -1,6 +1,7 @@
 """Vickers and Elkin's decision curve: the net benefit of acting at each threshold probability."""
 
 import operator
+from collections.abc import Iterator
 from functools import partial
 from typing import cast
 
@@ -45,10 +46,13 @@ def _precision(scores: Scores, _: int, batch: Batch) -> set[np.dtype]:
     return {scores(batch[:0]).dtype}
 
 
-def _row_benefits(scores: Scores, at: Array, _: int, batch: Batch) -> list[Array]:
+def _row_benefits(scores: Scores, at: Array, _: int, batch: Batch) -> Iterator[Array]:
+    """The outcome, 1, and at some thresholds the benefit, still to be multiplied by 1 plus the odds."""
     values, positive = scores(batch), batch.actual.astype(float)
-    benefits = [(values >= float(THRESHOLDS[k])) * (positive * (1 + ODDS[k]) - ODDS[k]) for k in at]
-    return [positive, np.ones(len(batch)), *benefits]
+    yield from (positive, np.ones(len(batch)))
+    for threshold in THRESHOLDS[at].tolist():
+        benefit = positive - threshold
+        yield np.multiply(benefit, values >= threshold, out=benefit)
 
 
 def _design_effects(
@@ -61,7 +65,7 @@ def _design_effects(
     at = np.unique((-found).searchsorted(-_FOUND * found[0]).clip(max=len(found) - 1))
     products = over_groups(rows, partial(_row_benefits, scores, at), len(at) + 2, units.products)[..., 0]
     factors = np.zeros((2, len(at), len(at) + 2))
-    factors[..., 2:] = np.eye(len(at))
+    factors[..., 2:] = np.diag(1 + ODDS[at])
     factors[..., 1] = -values[:, at]
     factors[1, :, 0] -= 1 + ODDS[at]
     factors[1, :, 1] += ODDS[at]

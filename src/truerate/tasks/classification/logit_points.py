@@ -28,8 +28,8 @@ def odds_of(probability: Array, clip: float | None) -> Array:
 
 
 def logits(odds: Array, out: Array | None = None) -> Array:
-    logits: Array = np.log(odds, out=out)
-    return logits.clip(-CERTAIN, CERTAIN, out=logits)
+    found: Array = np.log(odds, out=out)
+    return found.clip(-CERTAIN, CERTAIN, out=found)
 
 
 def expit(logit: Array) -> Array:

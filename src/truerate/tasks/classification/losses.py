@@ -43,7 +43,9 @@ def likeliest(prediction: Array) -> Array:
 
 
 def passes(actual: Array, prediction: Array, true_probability: Array, state_threshold: float) -> Array:
-    return ((likeliest(prediction) == actual) & (true_probability > state_threshold)).astype(float)
+    is_right = likeliest(prediction) == actual
+    # The likeliest class's probability is always above 0.
+    return (is_right & (true_probability > state_threshold) if state_threshold else is_right).astype(float)
 
 
 def in_top(probabilities: Array, true_probability: Array, k: int) -> Array:

@@ -45,14 +45,18 @@ def _relative(rows: ErrorRows) -> Array:
 
 
 def squared_log_error(rows: ErrorRows) -> Array:
-    # The prediction of no model is one number for all rows.
-    above = (rows.predicted if rows.predicted.strides[0] else rows.predicted[:1]) + 1
+    values = rows.actual + 1
+    if not rows.predicted.strides[0]:
+        # No model predicts one number for all rows, and logarithms far from 0 are quicker.
+        np.log(values, out=values)
+        values -= np.log(rows.predicted[:1] + 1)
+        return np.square(values, out=values)
+    above = rows.predicted + 1
     # An outcome below −1 as well would leave a ratio that looks sound.
     if above.min(initial=0) < 0:
         np.maximum(above, 0, out=above)
-    ratio = rows.actual + 1
-    np.divide(above, ratio, out=ratio)
-    return np.square(np.log(ratio, out=ratio), out=ratio)
+    np.divide(above, values, out=values)
+    return np.square(np.log(values, out=values), out=values)
 
 
 def _deviation(rows: ErrorRows) -> Array:
