@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow lint bench claims coverage-study reference
+.PHONY: demo test test-slow lint bench sweep claims coverage-study reference
 
 demo: $(VENV)/has-core
 	@mkdir -p build
@@ -24,6 +24,10 @@ lint: $(VENV)/has-test
 bench: $(VENV)/has-bench
 	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks $(BENCH)
+
+sweep: $(VENV)/has-bench
+	$(BIN)/python -m compileall -q src
+	$(BIN)/python -m benchmarks.sweep $(SWEEP)
 
 claims: $(VENV)/has-core
 	$(BIN)/python -m studies.claims $(STUDY)

@@ -13,7 +13,7 @@ from sklearn.naive_bayes import GaussianNB
 import truerate as tr
 from benchmarks.harness import TRUERATE, WORK, Command, generated, scored_rows
 from benchmarks.tasks import class_rows, classes_by_scikit_learn, numbers_by_scikit_learn, report
-from truerate.measures.registry import METRICS
+from truerate.tasks.registry import TASKS
 
 PEERS = {
     "auc": sk.roc_auc_score,
@@ -113,7 +113,7 @@ class Rows:
                 ("class_ranking", "top_k_accuracy", "auc_ovo_weighted", "d2_log_loss", "d2_brier"),
                 (self.classes, self.matrix),
             ),
-            **dict.fromkeys(("numbers", "numbers_on_request", "drift"), numbers),
+            **dict.fromkeys(("numbers", "numbers_on_request"), numbers),
             **dict.fromkeys(("clusters", "items"), (self.score,)),
             "quantiles": (self.number, {0.1: self.guess - 2, 0.9: self.guess + 2}),
             "pinball": (self.number, {0.9: self.guess}),
@@ -124,7 +124,7 @@ class Rows:
             "profit": {"revenue": 5},
             "retrieval": {"query": self.query},
         }
-        for metric in METRICS.values():
+        for metric in {each.id: each for task in TASKS[::-1] for each in task.metrics}.values():
             if metric.id in ("silhouette", "share_below"):
                 continue
             arrays = inputs.get(metric.id, inputs.get(metric.group.id, (labels[0], self.score)))
