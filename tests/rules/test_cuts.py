@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from truerate.engine.binning import bin_codes
 from truerate.rules import cuts
 
 ROWS = 6_000
@@ -22,7 +23,7 @@ def test_bin_codes_are_those_of_a_plain_search(column, most):
     random = np.random.default_rng(most)
     values = COLUMNS[column](random)
     tops = np.unique(random.choice(values, most))
-    assert np.array_equal(cuts.bin_codes(values, tops), tops.searchsorted(values))
+    assert np.array_equal(bin_codes(values, tops), tops.searchsorted(values))
 
 
 @pytest.mark.parametrize("column", COLUMNS)

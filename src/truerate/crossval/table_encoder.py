@@ -22,10 +22,14 @@ def as_quantity(column: pl.Series) -> Array:
     return np.where(np.isfinite(values), values, np.nan) if np.isinf(values).any() else values
 
 
-def _as_category(column: pl.Series) -> pl.Series:
+def _as_text(column: pl.Series) -> pl.Series:
     column = column.to_physical() if column.dtype.is_temporal() else column
-    text = column.cast(pl.String).str.strip_chars().str.normalize("NFC").str.to_lowercase()
-    return text.fill_null("").alias("value")
+    return column.cast(pl.String).fill_null("").alias("value")
+
+
+def _as_category(text: pl.Series) -> pl.Series:
+    """It is slow, so it is given each spelling once."""
+    return text.str.strip_chars().str.normalize("NFC").str.to_lowercase()
 
 
 class Levels(NamedTuple):
@@ -35,13 +39,20 @@ class Levels(NamedTuple):
 
     @classmethod
     def of(cls, column: pl.Series) -> Self:
-        counts = _as_category(column).value_counts().sort(["count", "value"], descending=[True, False])
-        return cls(counts["value"].head(MOST_CATEGORIES).to_list())
+        counts = _as_text(column).value_counts()
+        counts = counts.with_columns(_as_category(counts["value"])).group_by("value").sum()
+        return cls(
+            counts.sort(["count", "value"], descending=[True, False])["value"].head(MOST_CATEGORIES).to_list()
+        )
 
     def codes(self, column: pl.Series) -> Array:
         """Any other value gets the code after the last."""
-        known = _as_category(column).cast(pl.Enum(self.values), strict=False)
-        return known.to_physical().cast(pl.Int64).fill_null(len(self.values)).to_numpy()
+        text = _as_text(column)
+        spellings = text.unique()
+        known = _as_category(spellings).cast(pl.Enum(self.values), strict=False).to_physical().cast(pl.Int64)
+        return text.replace_strict(
+            spellings, known.fill_null(len(self.values)), return_dtype=pl.Int64
+        ).to_numpy()
 
 
 class Scale(NamedTuple):

@@ -27,11 +27,19 @@ def decode(value: Any, kind: Any) -> Any:
     """Only its declared type tells whether a null is NaN, and whether "inf" is a number or a class's name."""
     if kind is float:
         return math.nan if value is None else _INFINITIES.get(value, value)
-    if isinstance(value, list) and get_origin(kind) is list:
-        return [decode(item, get_args(kind)[0]) for item in value]
+    if isinstance(value, list) and (of_items := _item_kind(kind)):
+        return [decode(item, of_items) for item in value]
     if isinstance(value, dict) and (declared := _fields(kind)):
-        return {key: decode(item, declared.get(key)) for key, item in value.items()}
+        return {
+            key: item if type(item) is float else decode(item, declared.get(key))
+            for key, item in value.items()
+        }
     return value
+
+
+@cache
+def _item_kind(kind: Any) -> Any:
+    return get_args(kind)[0] if get_origin(kind) is list else None
 
 
 @cache

@@ -10,6 +10,7 @@ import polars as pl
 
 from truerate.encoding.labels import Labels, spelling
 from truerate.engine.batch import Array
+from truerate.engine.binning import bin_codes
 from truerate.errors import quoted
 from truerate.options import ReadOptions
 from truerate.results.notes import Note
@@ -75,7 +76,7 @@ def ordered_bins(series: pl.Series, rows: Array, exact: Exact | None) -> Bins:
     count = len(borders) - 1
     below, above = ordered[borders[1:] - 1], ordered[borders[1:-1]]
     codes = np.full(len(rows), count, np.uint16)
-    codes[present] = cuts.bin_codes(values, below[:-1])
+    codes[present] = bin_codes(values, below[:-1], np.uint16)
     dtype = series.dtype
 
     def value(code: int) -> Any:

@@ -11,13 +11,11 @@ from decimal import ROUND_CEILING, Decimal
 import numpy as np
 
 from truerate.engine.batch import Array
-from truerate.engine.threads import chunks
 
 # A column with up to so many distinct values is cut at each of them, and any other between so many quantiles.
 MOST_CUTS, _QUANTILES = 256, 128
 # The best cut is sought first at every so many positive rows, and then between those that leave room for it.
 _STRETCH = 32
-_GRID_CELLS, _LARGEST = 4096, 1e300
 # A day, an hour, a minute, a second and its parts, in microseconds.
 _TIME_STEPS = (86_400_000_000, 3_600_000_000, 60_000_000, 1_000_000, 1_000, 1)
 # The last day of 9999 often stands for "no end", and cannot be rounded up.
@@ -77,35 +75,6 @@ def _best_sizes(
     hopeful = (tp[1:] / divisors[:, :-1] >= (tp / divisors).max(axis=1, keepdims=True)).any(axis=0)
     tp, sizes = covered(values.take(starts[hopeful, None] + np.arange(_STRETCH), mode="clip").ravel())
     return [int(sizes[(tp / (sizes - tp + each)).argmax()]) for each in g_values]
-
-
-def bin_codes(values: Array, tops: Array) -> Array:
-    """How many of the rising `tops` lie below each value: `searchsorted`, which is ten times slower.
-
-    A grid of even cells tells where to start, and a binary search settles the tops that share a cell.
-    """
-    if len(values) < _GRID_CELLS or len(tops) == 0:
-        return tops.searchsorted(values).astype(np.uint16)
-    low, high = np.clip(tops[[0, -1]].astype(float), -_LARGEST, _LARGEST)
-    scale = (_GRID_CELLS - 1) / max(high - low, 1 / _LARGEST)
-
-    def cells(numbers: Array) -> Array:
-        cell = numbers.astype(float, copy=False).clip(low, high)
-        cell -= low
-        cell *= scale
-        return cell.astype(np.int32)
-
-    shared = np.bincount(cells(tops), minlength=_GRID_CELLS)
-    before, steps = shared.cumsum() - shared, int(shared.max()).bit_length()
-    codes = np.empty(len(values), np.uint16)
-    for part in chunks(len(values)):
-        code = before.take(cells(values[part]))
-        for step in (1 << power for power in reversed(range(steps))):
-            is_above = values[part] > tops[min(step, len(tops)) - 1 :].take(code, mode="clip")
-            code += is_above if step == 1 else is_above * step
-        codes[part] = code
-    # A value above all the tops has stepped past them.
-    return np.minimum(codes, np.uint16(len(tops)), out=codes)
 
 
 def short_number(low: np.generic, high: np.generic | None) -> int | float:

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from truerate.engine.batch import Array, Batch
+from truerate.engine.binning import bin_codes
 from truerate.engine.passes import Slices
 from truerate.engine.sorted_run import running
 from truerate.measures.metric import CountMetric, Parameters
@@ -29,7 +30,7 @@ _Columns = Callable[[Batch, Array, Array], Iterable[Array | None]]
 
 def _steps(scores: Array, thresholds: Array) -> Array:
     """The first of some falling thresholds that each score reaches, in the scores' own precision."""
-    return (-thresholds.astype(scores.dtype)).searchsorted(-scores)
+    return bin_codes(-scores, -thresholds.astype(scores.dtype))
 
 
 def _step_sums(rows: Slices, scores: Scores, thresholds: Array, columns: _Columns) -> Array:

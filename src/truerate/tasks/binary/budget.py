@@ -12,14 +12,12 @@ import numpy as np
 
 from truerate.engine.batch import Array, Batch
 from truerate.engine.passes import Slices, SortedRows
-from truerate.engine.sorted_run import SortedRun
+from truerate.engine.ranked_quantiles import SLACK, ties_reaching
 from truerate.errors import InputError, flag, quoted
 from truerate.measures.family import slice_masses
 from truerate.tasks.binary.direction import Scores
 
 _FORM = re.compile(r"top:(\d[\d_]*|(?:\d+\.?\d*|\.\d+)%)")
-# Sums of weights in another order must not decide which row reaches the budget.
-_SLACK = 1e-11
 
 
 class Budget(NamedTuple):
@@ -99,17 +97,6 @@ class Cuts:
         return (scores <= highest) & (scores >= lowest)
 
 
-def _reaching(targets: Array, index: int, run: SortedRun) -> Array:
-    """For each target: the score of the tie that reaches it, and the weights above and through that tie."""
-    above, wanted = run.tp_above + run.fp_above, targets[index] * (1 - _SLACK)
-    found = np.full((3, len(wanted)), np.nan)
-    if (inside := (wanted > above) & (wanted <= (above + sum(run.totals)) * (1 + _SLACK))).any():
-        levels = np.add(*run.levels)
-        tie = levels.searchsorted(wanted[inside]).clip(1, len(levels) - 1) - 1
-        found[:, inside] = run.tie_scores(tie), levels[tie], levels[tie + 1]
-    return found
-
-
 def _allotted(budget: Budget, totals: Array, follows: Array, repetition: float) -> Array:
     own = totals * budget.size if budget.is_share else np.minimum(budget.size * repetition, totals)
     is_led = (follows != np.arange(len(totals))) & (totals[follows] > 0)
@@ -127,16 +114,11 @@ def cuts_of(
     # The usual rate for a local mean: wider would bias it, and narrower would leave it noisy.
     reach = row * np.maximum(np.minimum(allotted, totals - allotted) / row, 3.0) ** (2 / 3)
     ends = np.maximum(allotted - reach, 1e-9 * allotted), np.minimum(allotted + reach, totals)
-    found = np.full((len(totals), 3, 3), np.inf)
-    for of_stratum, runs in zip(
-        found, ranking.map(partial(_reaching, np.array([allotted, *ends]).T)), strict=True
-    ):
-        for of_run in runs:
-            np.copyto(of_stratum, of_run, where=~np.isnan(of_run))
-    threshold, above, through = found[..., 0].T
-    part = np.where(through > allotted * (1 + _SLACK), (allotted - above) / (through - above), 1.0)
+    found = ties_reaching(ranking, np.array([allotted, *ends]).T)
+    threshold, above, through = found[..., 0]
+    part = np.where(through > allotted * (1 + SLACK), (allotted - above) / (through - above), 1.0)
     blank, share = np.zeros(len(totals)), np.nan_to_num(allotted / totals)
-    cuts = Cuts(scores, strata, threshold, np.nan_to_num(part), share, found[:, 0, 1:].T, blank, blank)
+    cuts = Cuts(scores, strata, threshold, np.nan_to_num(part), share, found[0, :, 1:].T, blank, blank)
     cuts.near, cuts.squares = np.array(rows.reduce(partial(_near_and_squares, cuts), operator.add)).T
     return cuts
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from truerate.engine.batch import Array, Batch
 from truerate.engine.passes import Slices
-from truerate.engine.quantiles import quantiles
-from truerate.engine.sums import dot, extent
+from truerate.engine.ranked_quantiles import quantiles_by_sorting
+from truerate.engine.sums import dot
 from truerate.measures.family import Family, Measured, Resampler, of_kind, slice_masses, stacked
 from truerate.measures.mean_metric import MeanMetric
 from truerate.measures.means import Means, RowsOf
@@ -38,10 +38,6 @@ class ByLevel(Family):
     def resampler(self, index: int, batch: Batch) -> Resampler:
         sums, finish = self.means.resampler(index, batch)
         return Resampler(sums, lambda found: self._labelled(finish(found)))
-
-
-def _above(least: float, batch: Batch) -> Array:
-    return batch.actual - least
 
 
 class QuantileEvaluator(Evaluator):
@@ -80,15 +76,8 @@ class QuantileEvaluator(Evaluator):
     def best_constant(self, results: ModelMetrics, ranking: Metric) -> Any:
         """The outcomes' own quantiles."""
         if self._constant is None:
-            slices = results.slices
-            ((least, greatest),) = slices.reduce(
-                lambda _, batch: extent(batch.actual), lambda a, b: (min(a[0], b[0]), max(a[1], b[1]))
-            )
-            find = partial(quantiles, slices, partial(_above, least))
-            span, rows = np.array([[0.0, greatest - least]]), slice_masses(slices)[2]
-            # Up to a million rows, one search finds all the levels. Beyond that, each needs its own.
-            shares = np.array(self.levels).reshape((1, 1, -1) if rows[0] <= 1e6 else (-1, 1, 1))
-            self._constant = least + np.concatenate([find(each, span, rows)[0] for each in shares])
+            outcomes = operator.attrgetter("actual")
+            self._constant = quantiles_by_sorting(results.slices, outcomes, np.array(self.levels))
         return self._constant
 
     def row_losses(self, batch: Batch) -> RowLosses:

@@ -52,7 +52,7 @@ def _pinball(rows: QuantileRows) -> Array:
 
 
 def is_crossed(quantiles: Array) -> Array:
-    return (quantiles[:, 1:] < quantiles[:, :-1]).any(axis=1).astype(float)
+    return np.less(quantiles.T[1:], quantiles.T[:-1], order="C").any(axis=0).astype(float)
 
 
 _metric = partial(MeanMetric, group=Group("quantiles", "Quantiles and prediction intervals"))
