@@ -26,6 +26,19 @@ class Unset(int):
     """Marks a default, so that a task with a default of its own can tell it from the same number given by the user."""
 
 
+# What scikit-learn calls them.
+_NAMES_ELSEWHERE = {
+    "y_true": "actual",
+    "y_pred": "predicted",
+    "y_score": "score",
+    "y_proba": "probabilities",
+    "sample_weight": "weight",
+    "pos_label": "positive",
+    "labels": "classes",
+    "scoring": "metric",
+}
+
+
 def whole_numbers(low: int, high: float = math.inf) -> Allowed:
     words = f"of {low} or more" if high == math.inf else f"from {low} to {high:,}"
     return Allowed(f"a whole number {words}", lambda x: low <= x <= high and x % 1 == 0, whole=True)
@@ -77,7 +90,8 @@ class Options:
         known = cls.__dataclass_fields__
         for name in keywords:
             if name not in known:
-                raise InputError(f"There is no option {quoted(name)}.{suggestion(name, known)}")
+                meant = _NAMES_ELSEWHERE.get(name, name)
+                raise InputError(f"There is no option {quoted(name)}.{suggestion(meant, known)}")
         return cls(**{name: value for name, value in keywords.items() if value is not None})
 
     @classmethod
@@ -127,7 +141,8 @@ def takes(declared: type[Options]) -> Callable[[F], F]:
     """Spell out a function's `**options` for `help()` and for completion in notebooks."""
 
     def spell_out(function: F) -> F:
-        own = [each for each in signature(function).parameters.values() if each.kind != each.VAR_KEYWORD]
+        gathering = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+        own = [each for each in signature(function).parameters.values() if each.kind not in gathering]
         further = [
             each
             for group in declared.groups().values()

@@ -206,8 +206,8 @@ def is_real(report: ReportData, row: Record) -> bool:
     return bool(row["p_adjusted"] <= 1 - report.settings["confidence"])
 
 
-def gravity(report: ReportData, row: Record) -> tuple[int, float]:
-    """A sort key: gaps in error rates are gravest, and those that prevalence explains least. Then by the low end."""
+def severity(report: ReportData, row: Record) -> tuple[int, float]:
+    """A sort key: gaps in error rates rank highest and those that prevalence explains lowest; then by the low end."""
     if row["follows_prevalence"]:
         kind = 0
     elif row["metric"] in task_named(report.task).gaps_of_cases:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from truerate.analyses.gaps import gravity, is_real
+from truerate.analyses.gaps import is_real, severity
 from truerate.measures.metric import Metric
 from truerate.measures.registry import METRICS
 from truerate.results.data import ReportData
@@ -39,9 +39,9 @@ def segment_findings(report: ReportData, metric: Metric) -> list[Finding]:
     unsaid = [each["model"] for each in by_ranking[len(found) :]]
     if rates:
         # The best model's gap, and another's if that is well beyond it.
-        first, widest = next(iter(rates)), max(rates, key=lambda model: gravity(report, rates[model][0]))
-        kind, size = gravity(report, rates[first][0])
-        named = [first, *[widest] * (gravity(report, rates[widest][0]) > (kind, _WELL_BEYOND * size))]
+        first, widest = next(iter(rates)), max(rates, key=lambda model: severity(report, rates[model][0]))
+        kind, size = severity(report, rates[first][0])
+        named = [first, *[widest] * (severity(report, rates[widest][0]) > (kind, _WELL_BEYOND * size))]
         found += [each for model in named if (each := _by_rates(report, model, rates[model]))]
     else:
         named = []
@@ -59,7 +59,7 @@ def _by_ranking(report: ReportData, model: str, metric: Metric) -> Finding | Non
     rows = (row for row in report.rows_of("gaps", model) if row["metric"] == metric.id)
     pairs = sorted(
         (row for row in rows if row["above"] and is_real(report, row)),
-        key=partial(gravity, report),
+        key=partial(severity, report),
         reverse=True,
     )
     return _segment(report, model, "segments") or (_pair(report, model, pairs[:1]) if pairs else None)
@@ -69,7 +69,7 @@ def _real_gaps(report: ReportData, model: str, ranking: Metric) -> list[Record]:
     rows = [
         row for row in report.rows_of("gaps", model) if row["metric"] != ranking.id and is_real(report, row)
     ]
-    return sorted(rows, key=partial(gravity, report), reverse=True)
+    return sorted(rows, key=partial(severity, report), reverse=True)
 
 
 def _by_rates(report: ReportData, model: str, real: list[Record]) -> Finding | None:

@@ -1,9 +1,10 @@
 """`truerate.evaluate`."""
 
-from typing import Any, Unpack
+from typing import Any, Never, Unpack
 
 from truerate.analyses.analyse import analyse
 from truerate.encoding.prepare import prepare
+from truerate.errors import InputError
 from truerate.keywords import EvaluateKeywords
 from truerate.options import EvaluateOptions, takes
 from truerate.report import Report
@@ -11,7 +12,7 @@ from truerate.tasks.registry import TASKS
 
 
 @takes(EvaluateOptions)
-def evaluate(data: Any = None, **options: Unpack[EvaluateKeywords]) -> Report:
+def evaluate(data: Any = None, *unnamed: Never, **options: Unpack[EvaluateKeywords]) -> Report:
     """Measure one or more models' predictions against the true outcomes.
 
         evaluate("churn.csv", actual="churn", score=["logit", "forest"])
@@ -21,6 +22,8 @@ def evaluate(data: Any = None, **options: Unpack[EvaluateKeywords]) -> Report:
     `data` is one or more files, or a Polars, pandas, Arrow or Spark frame. Options then name its columns;
     without it they hold arrays, lists or series. Bad input raises `InputError`.
     """
+    if unnamed:
+        raise InputError("Only the data go without a name. Write evaluate(actual=y, score=p), or predicted=.")
     checked = EvaluateOptions.from_keywords(options)
     for task in TASKS:
         checked = task.with_defaults(checked) if task.name == checked.task else checked

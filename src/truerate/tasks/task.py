@@ -15,7 +15,7 @@ from truerate.options import EvaluateOptions, ReportOptions
 from truerate.results.data import ReportData
 from truerate.results.notes import Note
 from truerate.results.rows import Finding, Record
-from truerate.results.wording import counted
+from truerate.results.wording import counted, name_of
 from truerate.tasks.evaluator import Evaluator
 from truerate.views.chart import Chart
 from truerate.views.view import Section, View
@@ -49,9 +49,7 @@ class ReportKind:
     def heading(self, report: ReportData, outcome: str | None) -> str:
         models = report.models
         one = len(models) == 1
-        subject = (
-            counted(len(models), "model") if not one else "the model" if models == ["model"] else models[0]
-        )
+        subject = name_of(report, models[0]) if one else counted(len(models), "model")
         if outcome not in (None, "actual", "target"):
             return f"How well {subject} predict{'s' * one} {outcome}"
         return f"How good {subject} is" if one else f"{subject} compared"

@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from truerate.analyses.gaps import gravity, is_real
+from truerate.analyses.gaps import is_real, severity
 from truerate.measures.registry import METRICS
 from truerate.results.rows import FEWEST_ROWS, Record
 from truerate.results.wording import in_prose, joined, level, number, or_dash, p_value, with_ends
@@ -41,7 +41,7 @@ def gaps(view: View) -> Section:
 def _table(view: View, model: str, every: list[Record]) -> Table:
     confidence = level(view.report.settings["confidence"])
     if view.is_brief:
-        kept = sorted(every, key=partial(gravity, view.report), reverse=True)[:_MOST_ON_SCREEN]
+        kept = sorted(every, key=partial(severity, view.report), reverse=True)[:_MOST_ON_SCREEN]
         headers = ["Gap", "By", f"Size ({confidence} interval)", "Lowest in", "Highest in"]
         rows = [
             [Cell(METRICS[row["metric"]].title), Cell(row["column"]), _size(row), *map(Cell, _extremes(row))]

@@ -72,6 +72,7 @@ class Binary(Classification):
         "auc",
         "average_precision",
         "log_loss",
+        "specificity",
         "mcc",
     )
     charts = BINARY_CHARTS

@@ -67,7 +67,10 @@ def decide_classes(scan: Scan, roles: ColumnRoles, options: EvaluateOptions) -> 
     if options.spellings is None and not is_numbers and not is_pair(actual):
         _check_spellings(actual.keys() - {*map(labels.key, listed)}, labels, outcome)
     if not named & actual.keys() and _are_fractions(actual) and not _are_fractions(guessed):
-        raise swapped(outcome, f"if these are classes, name them with {flag('positive')} or --classes")
+        raise swapped(
+            outcome,
+            f"if these are classes, name them with {flag('classes')}, or test one with --positive and --one-vs-rest",
+        )
     if not actual:
         raise InputError(f"No row has an outcome in {outcome}. Check that it is the right column.")
     for slot, counts in zip(slots, labels.counts, strict=True):
@@ -93,9 +96,10 @@ def decide_classes(scan: Scan, roles: ColumnRoles, options: EvaluateOptions) -> 
     implied = next((pair for pair in PAIRS if {*found, *chosen} <= {*pair}), ())
     for key in chosen:
         if key not in found and key not in implied:
+            several = ", or repeat the option for several" * ("," in key)
             raise InputError(
                 f"{flag('positive')} is {quoted(labels.name(key))}, but no row has that label. "
-                f"{outcome} holds {labels.listed(found)}. Name one of those."
+                f"{outcome} holds {labels.listed(found)}. Name one of those{several}."
             )
 
     must_be_binary = options.task == "binary" or roles.uses("score") or options.one_vs_rest
@@ -261,7 +265,8 @@ def _two_classes(
     )
     refusal = (
         f"a third label beside {quoted(positive)} and {quoted(negative)}. "
-        f"Mend it, or use {flag('one_vs_rest')} to count every other label as negative."
+        f"Mend it; or name the positive labels with {flag('positive')}, and use {flag('one_vs_rest')} to count all "
+        "others as negative."
     )
     names = (f"not {positive}" if len(others) > 1 and options.one_vs_rest else negative, positive)
     return Classes(True, labels, names, codes, refusal=refusal)
