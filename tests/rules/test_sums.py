@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from truerate import find_rules
 from truerate.options import ReadOptions
 from truerate.rules.binned_table import BinnedTable, packed
 from truerate.rules.histogram import Histogram
@@ -32,3 +33,10 @@ def test_columns_that_are_counted_together_keep_their_own_counts(seed):
         for each, width in zip(codes, widths, strict=True)
     ]
     assert Histogram(codes, widths).of(rows, weights) == pytest.approx(np.concatenate(expected))
+
+
+def test_many_empty_columns_change_no_rule():
+    random = np.random.default_rng(0)
+    frame = pl.DataFrame({"x": (x := random.random(500)), "target": x + random.random(500) > 1.2})
+    wide = frame.with_columns(pl.lit(None, pl.Float64).alias(f"empty {at}") for at in range(70))
+    assert find_rules(wide, target="target").rules == find_rules(frame, target="target").rules

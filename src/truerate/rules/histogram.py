@@ -16,10 +16,11 @@ _COMBINATIONS = 512
 
 
 def _sets(widths: Sequence[int]) -> list[list[int]]:
-    """The columns that are counted together."""
+    """The columns that are counted together. Those of one bin stay alone, or any number would fit in a set."""
     sets: list[list[int]] = []
     for column in np.argsort(widths, kind="stable").tolist():
-        if sets and math.prod(widths[each] for each in sets[-1]) * widths[column] <= _COMBINATIONS:
+        combined = math.prod(widths[each] for each in sets[-1]) if sets else 1
+        if combined > 1 and combined * widths[column] <= _COMBINATIONS:
             sets[-1].append(column)
         else:
             sets.append([column])
