@@ -125,7 +125,7 @@ class _Analysis:
         report, layout, options = self.report, self.layout, self.options
         for name, evaluator in self.evaluators.items():
             if self.samples.current.rows is not self.given.rows:
-                evaluator.heed(self.given.rows)
+                evaluator.drop_unfit_metrics(self.given.rows)
             self._measure_all_rows(name, evaluator)
         if layout.folds and not self.leave_one_out:
             self._measure_folds()

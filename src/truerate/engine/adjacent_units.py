@@ -61,5 +61,5 @@ def _sum_rows(matrix: Array, out: Array) -> None:
 
 
 def codes_of(unit: Array) -> Array:
-    """One for each unit, in the order in which they lie."""
+    """Each unit's code once, in the order in which the units lie."""
     return unit.take(unit_borders(unit)[:-1])

@@ -67,7 +67,7 @@ class Batch:
 
     @lazy
     def units(self) -> Units | None:
-        """Only for a batch that a pass hands out, where each unit's rows lie together."""
+        """The units, for summing by them. Their rows must lie together, as in any batch that a pass hands out."""
         return None if self.unit is None else Units(self.unit)
 
     @property
@@ -85,7 +85,7 @@ class Batch:
         return self._like([array.take(positions, axis=0) for array in self.arrays])
 
     def gathered(self, positions: Array) -> "Batch":
-        """The same for many positions, on every core."""
+        """The rows at many positions, copied on every core."""
         return self._like([gather(array, positions) for array in self.arrays])
 
     @staticmethod
@@ -95,6 +95,7 @@ class Batch:
         return batches[0]._like([*map(np.concatenate, zip(*(each.arrays for each in batches), strict=True))])
 
     def _like(self, arrays: list[Array]) -> "Batch":
+        """A batch of other rows, from arrays in the order of `self.arrays`."""
         named, models = len(self.columns), len(self.columns) + len(self.predictions)
         return Batch(
             tuple(arrays[named:models]),
@@ -103,7 +104,7 @@ class Batch:
         )
 
     def with_columns(self, **columns: Array | None) -> "Batch":
-        """None takes a column out."""
+        """A batch with these columns added or replaced. None takes a column out."""
         return Batch(self.predictions, self.segments, **self.columns | columns)
 
     def mass(self, power: int = 1) -> Array | None:

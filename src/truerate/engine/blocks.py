@@ -15,6 +15,7 @@ import numpy as np
 from truerate.engine.batch import Array, Batch
 from truerate.engine.passes import RunSummary, Scored, Slices, SortedRows, Summary, Totals
 from truerate.engine.sorted_run import SortedRun
+from truerate.engine.sums import weighted
 
 T = TypeVar("T")
 OfRows = Callable[[int, Batch], Iterable[Array]]
@@ -37,17 +38,17 @@ class Blocks(NamedTuple):
         return codes
 
     def sums(self, codes: Array, outputs: Iterable[Array], mass: Array | None) -> Array:
-        """Outputs by blocks."""
-        weighted = (each if mass is None else each * mass for each in outputs)
+        """The weighted sum of each output in each block, as outputs by blocks."""
+        terms = (weighted(each, mass) for each in outputs)
         count = len(self.edges) + 1
         changes = codes[1:] != codes[:-1]
         if np.count_nonzero(changes) < len(codes) // 64:
             # Rows in the order of time are summed stretch by stretch, which is several times faster.
             starts = np.append(0, changes.nonzero()[0] + 1)
             codes = codes[starts]
-            weighted = (np.add.reduceat(each, starts, dtype=float) for each in weighted)
+            terms = (np.add.reduceat(each, starts, dtype=float) for each in terms)
         places = codes.astype(np.intp)
-        return np.array([np.bincount(places, each, count) for each in weighted])
+        return np.array([np.bincount(places, each, count) for each in terms])
 
 
 def _tagged(scored: Callable[[int, Batch], Scored], blocks: Blocks, index: int, batch: Batch) -> Scored:

@@ -22,9 +22,9 @@ T = TypeVar("T")
 
 # Rows that may not fit in memory are split this many at a time.
 _SPLIT_ROWS = 1 << 21
-# So many pieces' summaries may wait to be merged. A histogram for every piece would grow with the rows.
+# Summaries are merged after this many pieces, since keeping a histogram for each would grow with the rows.
 _UNMERGED_PIECES = 256
-# A ranking up to this size keeps its runs' views between passes.
+# Up to this many rows, a ranking keeps the arrays that its runs compute lazily from one pass to the next.
 _CACHED_ROWS = 1 << 21
 
 
@@ -45,13 +45,13 @@ class LocalSlices:
         spills: bool = False,
         laid_out: bool = False,
     ) -> None:
-        """From at least one batch, each with its slice. With `spills`, a file holds what memory should not.
+        """`batches` has at least one, each with its slice. With `spills`, rows beyond a limit go to a file.
 
         Within a slice, all the rows of a unit are in one batch. `laid_out` says that they lie together there.
         """
         self._store = Store(spills=spills)
         self._slices: list[list[Piece]] = [[] for _ in range(count)]
-        # Where one batch is all there is: as it was given, and as it was laid out.
+        # Set only if all rows came as one batch: that batch as given, and with each unit's rows together.
         self._given: Batch | None = None
         self._only: Batch | None = None
         for seen, (index, given) in enumerate(batches):
@@ -182,7 +182,7 @@ class LocalSortedRows:
         self._rows = sum(len(run.rows) for _, run in self._jobs)
         thread_map(lambda job: job[1].totals, self._jobs, self._rows)
         self.totals = np.array([stack(runs) for runs in slices])
-        # The share of the rows that views are made of. Without weights, ties or row order, the positives are enough.
+        # The share of the rows that a pass reads. Without weights, ties or row order, it reads only the positives.
         are_plain = all(run.is_plain and run.origin is None for _, run in self._jobs)
         self._touched = self.totals[:, 0].sum() / max(self._rows, 1) if are_plain else 1.0
 
@@ -206,7 +206,7 @@ def _scatter(columns: list[Array], target: Array, rows: Array) -> None:
 
 
 class LocalUnitTotals:
-    """Only a ranking's values are held for every row, since they come in another order."""
+    """Influence values are computed piece by piece, except a ranking's: those come sorted, and so are stored."""
 
     def __init__(self, slices: LocalSlices, outputs: int, pooled: bool) -> None:
         self._slices, self._outputs, self._pooled = slices, outputs, pooled

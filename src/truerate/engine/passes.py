@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Totals(NamedTuple):
-    """Of some units."""
+    """Influence values, summed over the rows of each of some units."""
 
     # An array for each output.
     outputs: list[Array]
@@ -26,7 +26,7 @@ class Totals(NamedTuple):
 
 # A sum over units, such as `units.squares`.
 Summary = Callable[[Totals], Array]
-# A sum over a run's rows of something of one output's values.
+# From a run and one output's influence values to sums over its rows, such as `SortedRun.row_squares`.
 RunSummary = Callable[["SortedRun", Array], tuple[float, ...]]
 
 
@@ -59,7 +59,7 @@ class UnitTotals(Protocol):
     """
 
     def add_rows(self, influence: Callable[[int, Batch], Iterable[Array]]) -> None:
-        """The function is called only by `reduce`."""
+        """Add influence values that a batch's rows give. They are computed later, by `reduce`."""
 
     def add_ranked(
         self,
@@ -67,13 +67,13 @@ class UnitTotals(Protocol):
         influence: "Callable[[int, SortedRun], Iterable[Array]]",
         summarise: RunSummary | None = None,
     ) -> list[list[Array]]:
-        """The same for a ranking of these slices, made with `keep_row_order=True`.
+        """Add influence values from a ranking of these slices, which was made with `keep_row_order=True`.
 
         For each slice and run it returns `summarise` of the outputs, if that is given, which spares a pass.
         """
 
     def reduce(self, summarise: Summary, minus: Any = None) -> Array:
-        """For each slice, a sum over the units of something of their totals, less those of `minus`."""
+        """For each slice, `summarise` of the units' totals, after those of `minus` are subtracted from them."""
 
 
 class Slices(Protocol):

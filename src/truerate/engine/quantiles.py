@@ -22,8 +22,8 @@ def quantiles(
 ) -> Array:
     """For each slice, its quantiles at a row of `shares`. Where a share falls between two values, their mean.
 
-    `values` makes a new float64 array, none negative, so that their bits order as they do.
-    `extents` bounds each slice's.
+    `values` must make a new float64 array with none negative, whose bits then sort as the values do.
+    `extents` has a lower and an upper bound on each slice's values.
     """
     found = np.full(shares.shape, np.nan)
     low, high = np.ascontiguousarray(np.abs(extents).T).view(np.int64).tolist()

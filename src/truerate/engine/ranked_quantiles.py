@@ -53,7 +53,7 @@ def equal_parts(rows: Slices, values: Callable[[Batch], Array], parts: int) -> A
 
 
 def quantiles_by_sorting(rows: Slices, values: Callable[[Batch], Array], levels: Array) -> Array:
-    """Of the only slice. Where a level falls between two values, their mean."""
+    """The weighted quantiles of the only slice. Where a level falls between two values, their mean."""
     shares = np.minimum(np.outer([1, 1 + 3 * SLACK], 1 - levels), 1.0)
     upper, lower = _from_the_top(rows, values, shares.ravel()).reshape(2, -1)
     return lower + (upper - lower) / 2

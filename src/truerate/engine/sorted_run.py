@@ -29,7 +29,7 @@ class Steps(NamedTuple):
 
 
 class Influence(NamedTuple):
-    """A metric's influence values. A number stands for all entries."""
+    """A metric's influence values in one run. Each is an array, or one number for all its entries."""
 
     # One per step: for its positives, and for the negatives tied with them.
     positive: Any
@@ -42,7 +42,7 @@ class Influence(NamedTuple):
 
 @dataclass
 class SortedRun:
-    """It never splits a tie. Its views are computed on first use."""
+    """Consecutive rows of a ranking, in whole ties. The arrays derived from them are computed on first use."""
 
     # `actual` says which rows are positive.
     rows: Batch
@@ -98,7 +98,7 @@ class SortedRun:
 
     @lazy
     def _weights_above(self) -> Array:
-        """Within the run, TP and FP above each border, as in `running_pair`."""
+        """TP and FP above each border within the run, as the real and imaginary parts of one array."""
         assert self.mass is not None
         of_positives = self.rows.actual.astype(float)
         of_positives *= self.mass
@@ -114,7 +114,7 @@ class SortedRun:
         return self.mass is None and self.falls is None
 
     def levels_at(self, borders: Any) -> Array:
-        """Some of the `levels`, as two by borders."""
+        """TP and FP above the given borders, as two by borders."""
         if not self.is_plain:
             return np.array([level[borders] for level in self.levels])
         positives = self.step_ties.searchsorted(borders)
@@ -209,7 +209,7 @@ class SortedRun:
         return dot(of_positives, squared), dot(of_negatives, squared)
 
     def squares(self, influence: Influence) -> tuple[float, float]:
-        """The same of influence values. Without weights, the steps are enough."""
+        """`row_squares` of a metric's influence values. Without weights, that needs only the steps."""
         if self.rows.weight is not None:
             return self.row_squares(self.per_row(influence))
         steps = self.steps

@@ -106,7 +106,7 @@ def labelled_runs(
 
 
 def few_labelled(score: Array, positive: Array) -> list[SortedRun] | None:
-    """The same for rows that fit one chunk, where the overhead is everything."""
+    """`labelled_runs` for rows that fit one chunk, where setting up chunks would cost more than the sort."""
     if not len(score):
         return []
     keys = np.abs(score)
@@ -134,7 +134,7 @@ def _scale(largest: float) -> float:
 
 
 def _fill_keys(keys: Array, score: Array, positive: Array, scale: float, has_infinite: bool = False) -> bool:
-    """False if scaling would lose a tiny score's last digits."""
+    """Write each score and its label into a key. False if scaling would lose a tiny score's last digits."""
     if not scale:
         return False
     if scale != 1.0:
@@ -211,7 +211,7 @@ def stable_order(codes: Array) -> tuple[Array, Array]:
 
 
 def by_code(codes: Array, count: int) -> tuple[Array, list[slice]]:
-    """The same order for codes below `count`, and where in it each code's rows are."""
+    """The rows in rising order of codes below `count`, and where in that order each code's rows are."""
     if count > FEW_CODES:
         order, ordered = stable_order(codes)
         borders = [*ordered.searchsorted(np.arange(count, dtype=codes.dtype)).tolist(), len(codes)]
@@ -278,6 +278,7 @@ def _falling_rows(score: Array, positive: Array | None) -> tuple[Array, Array, A
         differs[unsure] = own != following
         return part.start + unsure[following > own]
 
+    # Rows whose shortened keys are equal may be out of order. Those are sorted again by their whole scores.
     if len(rises := np.concatenate(map_chunks(unpack, rows))):
         lowest = np.unique(keys[rises] >> low_bits) << low_bits
         starts, stops = (

@@ -46,13 +46,8 @@ def widest(left: Array, right: Array) -> Array:
     )
 
 
-def masses_by_code(codes: Array, size: int, batch: Batch) -> Array:
-    """Three by `size`: each code's weight, squared weight and rows."""
-    codes = codes.astype(np.intp, copy=False)
-    rows = np.bincount(codes, batch.count, size)
-    if batch.weight is None:
-        return np.array([rows, rows, rows], dtype=float)
-    return np.array([np.bincount(codes, batch.mass(1), size), np.bincount(codes, batch.mass(2), size), rows])
+def weighted(values: Array, mass: Array | None) -> Array:
+    return values if mass is None else values * mass
 
 
 def cell_codes(actual: Array, predicted: Array) -> Array:
@@ -67,7 +62,7 @@ def four_counts(actual: Array, predicted: Array) -> tuple[int, int, int, int]:
 
 
 def cell_masses(actual: Array, predicted: Array, batch: Batch) -> Array:
-    """`masses_by_code` of the four cells."""
+    """Three by four: the weight, the squared weight and the rows of TP, FP, FN and TN."""
     if batch.weight is None and batch.count is None:
         return np.array([four_counts(actual, predicted)] * 3, dtype=float)
     # With so few codes, `bincount` would wait at each row for the sum before it.
@@ -89,7 +84,7 @@ def power_sums(values: Iterable[tuple[Array, int]], batch: Batch) -> Array:
             if highest > 1:
                 sums[j, 2] = dot(x, x) if square is None or mass is None else dot(mass, square)
             if square is not None and highest > 2 and j == len(masses) - 1:
-                sums[j, 3] = dot(x if mass is None else mass * x, square)
+                sums[j, 3] = dot(weighted(x, mass), square)
         if len(masses) == 1:
             sums[1:] = sums[0]
         tables.append(sums)

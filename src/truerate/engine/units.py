@@ -11,7 +11,7 @@ from truerate.engine.adjacent_units import LARGE, MATRIX_ROWS, unit_borders
 from truerate.engine.batch import Array, Batch, gather
 from truerate.engine.passes import Totals
 from truerate.engine.sorting import FEW_CODES, by_code, stable_order
-from truerate.engine.sums import dot, extent
+from truerate.engine.sums import dot, extent, weighted
 from truerate.engine.threads import chunks, map_chunks, thread_map
 
 
@@ -46,7 +46,7 @@ def by_unit(batch: Batch) -> Batch:
 
 
 def _kinds(sizes: Array) -> Array:
-    """As bytes, which NumPy sorts in one pass."""
+    """The units' sizes, capped so that they fit bytes, which NumPy sorts in one pass."""
     return np.minimum(sizes, LARGE).astype(np.uint8)
 
 
@@ -71,19 +71,19 @@ def unit_sums(values: Iterable[Array], batch: Batch) -> Totals:
     """Each output's influence values, summed over the rows of each unit."""
     units = batch.units
     mass = batch.weight if units is None else batch.mass()
-    weighted = (each.astype(float, copy=False) if mass is None else each * mass for each in values)
-    return Totals([*weighted], batch.count) if units is None else Totals([*map(units.sums, weighted)])
+    by_row = (weighted(each, mass).astype(float, copy=False) for each in values)
+    return Totals([*by_row], batch.count) if units is None else Totals([*map(units.sums, by_row)])
 
 
 def pooled(parts: Iterable[tuple[Array, list[Array]]]) -> Totals:
-    """From the codes and the sums of several sets of units, which may have some in common."""
+    """Add up the totals of several sets of units, which may overlap. Each part is the units' codes and their sums."""
     codes, outputs = zip(*parts, strict=True)
     unit = without_gaps(np.concatenate(codes))
     return Totals([np.bincount(unit, np.concatenate(each)) for each in zip(*outputs, strict=True)])
 
 
 def _copied(totals: Totals) -> list[Array]:
-    return [each if totals.copies is None else each * totals.copies for each in totals.outputs]
+    return [weighted(each, totals.copies) for each in totals.outputs]
 
 
 def squares(totals: Totals) -> Array:
@@ -96,7 +96,7 @@ def squares_and_cubes(totals: Totals) -> Array:
 
 
 def products(totals: Totals) -> Array:
-    """Of every two outputs."""
+    """The sums of products of every two outputs, as a matrix."""
     copied, found = _copied(totals), np.empty((len(totals.outputs),) * 2)
     for first, second in combinations_with_replacement(range(len(found)), 2):
         found[first, second] = found[second, first] = dot(copied[first], totals.outputs[second])

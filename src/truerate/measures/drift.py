@@ -29,13 +29,13 @@ class Bins(NamedTuple):
 
 
 def deciles(rows: Slices, values: Values) -> Array:
-    """A tie that holds several of them gets a bin of its own."""
+    """The edges of ten bins of equal weight. A tie that spans several edges gets a bin of its own."""
     edges, times = np.unique(equal_parts(rows, values, 10), return_counts=True)
     return np.union1d(edges, np.nextafter(edges[times > 1], np.inf))
 
 
 def saved_bins(values: Values, edges: Array, above: Array, rows: float) -> Bins:
-    """From the share of a saved report's rows that reach each edge. Those nearest to the deciles are kept."""
+    """Bins from the share of a saved report's rows `above` each edge, cut at the edges nearest to the deciles."""
     inner, tenths = np.flatnonzero((above > 1e-12) & (above < 1 - 1e-12)), np.arange(1, 10)[:, None] / 10
     chosen = np.unique(inner[np.abs(above[inner] - tenths).argmin(axis=1)] if len(inner) else inner)
     chosen = chosen[edges[chosen].argsort()]
@@ -54,7 +54,7 @@ def _sums(values: Values, edges: Array, _: int, batch: Batch) -> Array:
 
 
 def _shares(slices: Slices, values: Values, edges: Array) -> tuple[Array, Array]:
-    """Slices by bins, and each slice's effective rows."""
+    """Each bin's share of the weight, as slices by bins, and each slice's effective rows."""
     sums = np.array(slices.reduce(partial(_sums, values, edges), operator.add))
     total = sums[:, :-1].sum(axis=1)
     return sums[:, :-1] / total[:, None], total * total / sums[:, -1]
@@ -66,7 +66,7 @@ def reference_bins(rows: Slices, values: Values, edges: Array) -> Bins:
 
 
 def stability(slices: Slices, bins: Bins, design: Design | None) -> Measured:
-    """An empty bin counts as half a row, since its term would be infinite."""
+    """Each slice's index. An empty bin counts as half a row, since its term would be infinite."""
     shares, size = _shares(slices, bins.values, bins.edges)
     used = (shares > 0) | (bins.shares > 0)
     ours = np.where(shares > 0, shares, np.minimum(0.5 / size[:, None], bins.shares))

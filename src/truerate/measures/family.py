@@ -53,15 +53,13 @@ class Measured:
         moved = replace(self, metric=metric, value=offset + factor * self.value)
         if self.variance is not None and self.ends is not None:
             low, high = (offset + factor * end for end in self.ends)
-            moved.variance, moved.ends = (
-                self.variance * factor * factor,
-                (low, high) if factor > 0 else (high, low),
-            )
+            moved.variance = self.variance * factor * factor
+            moved.ends = (low, high) if factor > 0 else (high, low)
         return moved
 
 
 def stacked(by_class: list[Measured], labels: tuple[str, ...]) -> Measured:
-    """One estimate per class as one with labels."""
+    """Join an estimate for each class into one whose arrays are slices by classes."""
 
     def column(arrays: list[Any]) -> Any:
         return None if arrays[0] is None else np.stack(arrays, axis=-1)
@@ -120,7 +118,7 @@ class Family:
         raise NotImplementedError
 
     def resampler(self, index: int, batch: Batch) -> Resampler | None:
-        """For one slice; None where the bootstrap does not hold."""
+        """The bootstrap of one slice's rows; None where it does not hold."""
         return None
 
     def parts(self, metric: Metric) -> Callable[[Batch], Array] | None:
@@ -141,7 +139,7 @@ def over_groups(
     outputs: int,
     summarise: Summary = units.squares,
 ) -> Array:
-    """With the slices along the last axis."""
+    """`summarise` of the influence values summed by group, with the slices along the last axis."""
     totals = slices.unit_totals(outputs)
     totals.add_rows(influence)
     return np.moveaxis(totals.reduce(summarise), 0, -1)

@@ -55,7 +55,7 @@ def _replace(each: Measured, index: int, values: Array, design: Design) -> Array
 
 
 def bootstrap_spread(value: Array, values: Array, design: Design) -> tuple[Array, Array, Array]:
-    """The variance and the ends, which always hold the value itself."""
+    """The variance of resampled values, and an interval from them that always holds the value itself."""
     variance, low, high = percentiles(values, design.level.confidence)
     stretch = np.sqrt(design.inflation)
     return (

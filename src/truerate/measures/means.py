@@ -23,7 +23,7 @@ RowsOf = Callable[[int, Batch], Rows]
 
 
 def _losses(view: RowsOf, needed: list[Loss], index: int, batch: Batch) -> Iterator[Array]:
-    """One at a time, so that each is summed while it is still in the cache."""
+    """The losses one at a time, so that each is summed while it is still in the cache."""
     rows = view(index, batch)
     return (loss(rows) for loss in needed)
 
@@ -39,8 +39,8 @@ def _combined(
 
 
 def _noting_spreads(losses: Iterator[Array], batch: Batch, spreads: list[Array]) -> Iterator[Array]:
-    """Passes the losses on. Of each it notes the batch's mean, and with W a group's weight and D its sum's
-    distance from what that mean gives, the sums of D², DW and W²."""
+    """Yield the losses, and for each append to `spreads` the batch's mean and the sums of D², DW and W² over groups.
+    W is a group's weight, and D its sum of the loss less W times that mean."""
     (weights,) = unit_sums([np.ones(len(batch))], batch).outputs
     weight, squares = dot(None, weights), dot(weights, weights)
     for loss in losses:
@@ -113,7 +113,7 @@ class Means(Family):
         return measured
 
     def _influence(self, slopes: list[dict[Loss, Array]]) -> Callable[[int, Batch], Iterator[Array]]:
-        """An output for each set of the losses' slopes."""
+        """The influence function with one output for each metric's `slopes`."""
         totals, weight = self.sums.totals, self.sums.weight
         needed = [loss for loss in self.needed if any(loss in each for each in slopes)]
         factors = np.array([[each.get(loss, 0 * weight) for loss in needed] for each in slopes])
@@ -127,7 +127,7 @@ class Means(Family):
     def _over_groups(
         self, slices: Slices, design: Design, metrics: list[MeanMetric], spreads: Sequence[list[Array]]
     ) -> tuple[list[Array], Array]:
-        """Like `group_variances`. Only metrics that move with several losses need another pass."""
+        """What `group_variances` gives, from `spreads`. Only metrics of several losses need another pass."""
         slopes = [metric.slopes(self.sums) for metric in metrics]
         if isinstance(slices, InBlocks):
             by_metric, squares = group_variances(slices, design, self._influence(slopes), len(slopes))

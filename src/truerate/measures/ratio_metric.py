@@ -13,7 +13,7 @@ from truerate.stats import intervals
 
 @dataclass(frozen=True)
 class _Sum:
-    """Its squares give the sum of the two losses' products."""
+    """The sum of two losses, as a loss. From its squares follows the sum of their products."""
 
     first: Loss
     second: Loss
@@ -24,7 +24,7 @@ class _Sum:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RatioMetric(MeanMetric):
-    """`worst_row` is on the scale of `loss`."""
+    """The sum of `loss` over the sum of `denominator`. `worst_row` is on the scale of `loss`."""
 
     # It may depend on the slice's best constant prediction, whose own error moves no sum to first order.
     denominator: Loss

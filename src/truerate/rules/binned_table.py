@@ -9,7 +9,7 @@ import polars as pl
 from truerate.engine.batch import Array
 from truerate.engine.threads import thread_map
 from truerate.options import ReadOptions
-from truerate.rules.bins import Bins, Exact, category_bins, is_category, ordered_bins
+from truerate.rules.bins import ColumnBins, Exact, category_bins, is_category, ordered_bins
 from truerate.rules.conditions import Condition
 from truerate.rules.histogram import Histogram
 
@@ -44,7 +44,7 @@ class BinnedTable:
     ) -> None:
         """`rows` are the positions in `frame` to search, and `groups` has a code for each of them."""
 
-        def binned(series: pl.Series) -> Bins:
+        def binned(series: pl.Series) -> ColumnBins:
             if series.name in categorical or is_category(series):
                 return category_bins(series, rows, exact, options, groups)
             return ordered_bins(series, rows, exact)
@@ -80,7 +80,7 @@ class BinnedTable:
         np.subtract((total - gaps).repeat(self._widths), direct, out=negated)
         return sums
 
-    def _located(self, candidate: int) -> tuple[Bins, int, bool]:
+    def _located(self, candidate: int) -> tuple[ColumnBins, int, bool]:
         negated, position = divmod(candidate, self.bins)
         column = int(self._starts.searchsorted(position, "right")) - 1
         return self.columns[column], position - int(self._starts[column]), bool(negated)
@@ -93,13 +93,13 @@ class BinnedTable:
         return cover
 
     def conditions(self, candidates: Sequence[int]) -> list[Condition]:
-        """In the table's order and a lower bound first, so that a rule has one spelling."""
+        """A rule's conditions in the table's order, lower bounds first, so that it has one spelling."""
         located = [self._located(candidate) for candidate in candidates]
         located.sort(key=lambda each: (self._names.index(each[0].name), not each[2], each[1]))
         return [column.condition(code, negated) for column, code, negated in located]
 
 
-def _offered(column: Bins, negated: int) -> Array:
+def _offered(column: ColumnBins, negated: int) -> Array:
     offered = np.arange(column.count + 1) < column.named
     offered[-1] = not negated
     # With two categories, each `!=` is the other's `=`.

@@ -28,7 +28,7 @@ class Exact(NamedTuple):
 
 
 @dataclass
-class Bins:
+class ColumnBins:
     name: str
     is_ordered: bool
     # Each row's bin. The bin after the last of `count` holds the gaps.
@@ -47,7 +47,7 @@ class Bins:
         return Condition(self.name, ops[negated], self.value(code))
 
     def rows_meeting(self, code: int) -> Array:
-        """Its `<=`, `=` or `missing`."""
+        """Which rows meet a bin's plain condition: `<=`, `=` or `missing`."""
         return self.codes <= code if self.is_ordered and code < self.count else self.codes == code
 
 
@@ -55,8 +55,8 @@ def is_category(series: pl.Series) -> bool:
     return is_text(series) or series.dtype == pl.Boolean
 
 
-def ordered_bins(series: pl.Series, rows: Array, exact: Exact | None) -> Bins:
-    """`rows` are the positions to search."""
+def ordered_bins(series: pl.Series, rows: Array, exact: Exact | None) -> ColumnBins:
+    """Bin a column of numbers or dates. `rows` are the positions to search."""
     numbers = quantities(series).to_physical()
     present: Array | slice = slice(None)
     if numbers.has_nulls():
@@ -64,7 +64,7 @@ def ordered_bins(series: pl.Series, rows: Array, exact: Exact | None) -> Bins:
         numbers = numbers.fill_null(0)
     values = numbers.to_numpy().take(rows[present])
     if not len(values):
-        return Bins(series.name, True, np.zeros(len(rows), np.uint16), 0, int, 0)
+        return ColumnBins(series.name, True, np.zeros(len(rows), np.uint16), 0, int, 0)
     ordered = _sorted(values)
     is_cut = ordered[1:] != ordered[:-1]
     if np.count_nonzero(is_cut) < cuts.MOST_CUTS:
@@ -85,7 +85,7 @@ def ordered_bins(series: pl.Series, rows: Array, exact: Exact | None) -> Bins:
             return cuts.short_date(low, high, with_time=dtype != pl.Date)
         return cuts.short_number(low, high)
 
-    return Bins(series.name, True, codes, count, value, count)
+    return ColumnBins(series.name, True, codes, count, value, count)
 
 
 def _sorted(values: Array) -> Array:
@@ -95,7 +95,7 @@ def _sorted(values: Array) -> Array:
 
 def category_bins(
     series: pl.Series, rows: Array, exact: Exact | None, options: ReadOptions, groups: Array | None = None
-) -> Bins:
+) -> ColumnBins:
     values = categories(series)
     counts = Counter(dict(zip(values.values, values.counts(), strict=True)))
     labels = Labels([+counts])
@@ -127,7 +127,7 @@ def category_bins(
         return example if isinstance(example, int | float) else labels.name(key)
 
     codes = bin_of[of_value].take(raw)
-    return Bins(series.name, False, codes, count, value, len(kept), labels.notes(quoted(series.name)))
+    return ColumnBins(series.name, False, codes, count, value, len(kept), labels.notes(quoted(series.name)))
 
 
 def _is_shared(codes: Array, groups: Array, count: int) -> Array:
@@ -138,7 +138,7 @@ def _is_shared(codes: Array, groups: Array, count: int) -> Array:
 
 
 def _best_categories(sizes: Array, tp: Array, exact: Exact) -> list[int]:
-    """For each g, those of the best `=` and the best `!=`."""
+    """For each g, the categories of the best `=` and the best `!=`."""
     return [
         int(np.where((rows >= exact.least_rows) & (sizes > 0), hits / (rows - hits + g), -1).argmax())
         for rows, hits in ((sizes, tp), (sizes.sum() - sizes, tp.sum() - tp))

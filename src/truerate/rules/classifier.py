@@ -112,10 +112,5 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
         columns = (table.iloc[:, at] if hasattr(table, "iloc") else table[:, at] for at in range(len(names)))
         source = dict(zip(names, columns, strict=True))
         # New rows are left as they are: each condition knows whether it needs a date or a category.
-        return read_table(
-            source, Request({}, others=True) if reset else _as_given(names), ReadOptions()
-        ).frame
-
-
-def _as_given(names: Any) -> Request:
-    return Request(dict.fromkeys(map(str.strip, names), "label"))
+        as_given = Request(dict.fromkeys(map(str.strip, names), "label"))
+        return read_table(source, Request({}, others=True) if reset else as_given, ReadOptions()).frame

@@ -14,7 +14,7 @@ from truerate.rules.binned_table import BinnedTable, count_of, packed, positions
 from truerate.rules.bins import Exact
 from truerate.rules.conditions import Condition
 from truerate.rules.options import RulesOptions
-from truerate.rules.search import MARGIN, BeamSearch, Scores, standing_out
+from truerate.rules.search import MARGIN, BeamSearch, CandidateScores, standing_out
 from truerate.rules.sums import Rule, Sums
 
 # One in so many of a later rule's positives must be new, or it is only an earlier rule with a cut moved.
@@ -65,14 +65,14 @@ def find(
 
     by_g = {g: rules(g) for g in options.g}
     # A search for a later rule, or for another g, may come upon a better first rule.
-    while better := _outdone(by_g):
+    while better := _better_first_rule(by_g):
         g, rival = better
         by_g[g] = rules(g, rival.rule._replace(quality=rival.quality(g)))
     found = [rule for of_g in by_g.values() for rule in of_g]
     return found, [note for column in binned.columns for note in column.notes]
 
 
-def _outdone(by_g: dict[float, list[Found]]) -> tuple[float, Found] | None:
+def _better_first_rule(by_g: dict[float, list[Found]]) -> tuple[float, Found] | None:
     """A g, and a rule that beats its first."""
     rivals = ((g, rival) for g in by_g for of_other in by_g.values() for rival in of_other)
     return next(((g, rival) for g, rival in rivals if rival.beats(by_g[g][0], g)), None)
@@ -97,7 +97,7 @@ class _Covering:
             if self.covered:
                 rule = later.best(self) if self.uncovered else None
             else:
-                rule = search.polished(start, self) if start else search.best(self)
+                rule = search.refined(start, self) if start else search.best(self)
             if rule is None:
                 return
             hits = positions_in(rule.cover & self.wanted)
@@ -109,7 +109,7 @@ class _Covering:
             rows = packed(times > 0)
             self.covered = Sums(self.binned, rows), Sums(self.binned, rows, times / (1 + times))
 
-    def scores(self, rule: Rule, *, last: bool) -> Scores:
+    def scores(self, rule: Rule, *, last: bool) -> CandidateScores:
         tp, fp = self.tp.of(rule), self.fp.of(rule)
         size, weighted, new = tp + fp, tp, tp
         if self.covered:
@@ -122,9 +122,9 @@ class _Covering:
             allowed & (_NEW_ONE_IN * new >= tp) if self.covered else allowed, quality, -np.inf
         )
         if last:
-            return Scores(reportable, reportable, reportable)
+            return CandidateScores(reportable, reportable, reportable)
         extensible = allowed & (fp > 0)
         excess = new - fp * (self.uncovered / max(self.negatives, 1))
-        return Scores(
+        return CandidateScores(
             reportable, np.where(extensible, quality, -np.inf), standing_out(excess, new + fp, extensible)
         )

@@ -72,8 +72,8 @@ def _best_sizes(
     tp, sizes = covered(np.append(values[starts], values[-1]))
     divisors = sizes - tp + g
     # No value in a stretch has more positives than its end, or fewer negatives than its start.
-    hopeful = (tp[1:] / divisors[:, :-1] >= (tp / divisors).max(axis=1, keepdims=True)).any(axis=0)
-    tp, sizes = covered(values.take(starts[hopeful, None] + np.arange(_STRETCH), mode="clip").ravel())
+    may_hold_best = (tp[1:] / divisors[:, :-1] >= (tp / divisors).max(axis=1, keepdims=True)).any(axis=0)
+    tp, sizes = covered(values.take(starts[may_hold_best, None] + np.arange(_STRETCH), mode="clip").ravel())
     return [int(sizes[(tp / (sizes - tp + each)).argmax()]) for each in g_values]
 
 
@@ -101,7 +101,7 @@ def short_number(low: np.generic, high: np.generic | None) -> int | float:
 
 
 def short_date(low: np.generic, high: np.generic | None, *, with_time: bool) -> str:
-    """The same for microseconds since 1970."""
+    """The roundest moment from `low` up to but not including `high`, which are microseconds since 1970."""
     start = int(low.item())
     stop = min(start + _TIME_STEPS[0], _YEAR_10000) if high is None else high.item()
     cut = next(rounded for step in _TIME_STEPS if (rounded := -(-start // step) * step) < stop)

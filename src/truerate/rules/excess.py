@@ -14,7 +14,7 @@ FEWEST_UNITS = 10
 
 
 def strata_of(outlook: Array, units: int) -> Array:
-    """Codes for runs of like outlook, as narrow as the rows allow. Equal values share a run."""
+    """Codes for strata of similar `RowLosses.outlook`, as narrow as the rows allow. Equal values share one."""
     order, ordered = falling_order(np.ascontiguousarray(outlook))
     marks = ordered[:: math.ceil(len(ordered) / math.sqrt(units / 2))]
     tied = marks[1:][marks[1:] == marks[:-1]]
@@ -55,7 +55,7 @@ class Sample:
         return float(np.square(np.bincount(self.unit, self.copies * per_copy)).sum())
 
     def effective_units(self, among: Array) -> float:
-        """Kish's number."""
+        """Kish's effective number of independent units among some rows."""
         return (
             float((self.mass * among).sum() ** 2 / self._squares(self.weight * among)) if among.any() else 0.0
         )
@@ -74,7 +74,7 @@ class Sample:
 
 
 def halves(batch: Batch, seed: int) -> tuple[Sample, Sample]:
-    """A group or a repeated row stays on one side. The copies of a counted row are dealt singly."""
+    """Two random halves. A group or a repeated row stays in one; the copies of a counted row may part."""
     random = np.random.default_rng(seed)
     copies = np.ones(len(batch)) if batch.count is None else batch.count
     if batch.unit is None:

@@ -28,7 +28,7 @@ def _sets(widths: Sequence[int]) -> list[list[int]]:
 
 
 class Histogram:
-    """Its bins are those of the first column, then those of the second, and so on."""
+    """One histogram for all columns: the bins of the first, then those of the second, and so on."""
 
     def __init__(self, codes: Sequence[Array], widths: Sequence[int]) -> None:
         """For each column, its rows' bins and how many bins it has."""

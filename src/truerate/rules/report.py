@@ -53,7 +53,7 @@ def rules_report(table: Labelled, options: RulesOptions) -> ReportData:
 
 
 def _held_out(table: Labelled, options: RulesOptions) -> Array:
-    """The same share of each class, drawn at random."""
+    """Which rows are held out: the same share of each class, drawn at random."""
     random, held = np.random.default_rng(options.seed), np.zeros(len(table.positive), bool)
     target, classes = quoted(table.dataset.settings["target"]), table.dataset.layout.classes
     for name, members in zip(classes, (~table.positive, table.positive), strict=True):
@@ -108,7 +108,7 @@ def _measure(
 
 
 def _held_cells(table: Labelled, found: list[Found], rows: Array, options: RulesOptions) -> Array:
-    """Counted by the conditions as they are printed."""
+    """Each rule's four cells on the held-out rows, counted by its conditions as they are printed."""
     conditions = {condition for each in found for condition in each.conditions}
     positions = pl.Series(rows, dtype=pl.get_index_type())
     columns = {name: table.features[name].gather(positions) for name in {each.column for each in conditions}}

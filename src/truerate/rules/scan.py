@@ -50,7 +50,7 @@ class Scan:
         binned, count = self.binned, len(self.rows)
         strata = strata_of(losses.outlook[self.rows], count)
         excess = losses.searched[self.rows].astype(float)
-        # Of each candidate's sum of excess, over all shuffles.
+        # The variance of each candidate's sum of excess, over all shuffles.
         variance = np.zeros(2 * binned.bins)
         blocks = [np.flatnonzero(strata == code) for code in np.unique(strata)]
         for block in blocks:
@@ -94,7 +94,7 @@ def _highest(peaks: Array) -> tuple[int, float]:
 
 
 def _independent_rows(sample: Sample, random: np.random.Generator) -> Array:
-    """Only such rows may be shuffled: every copy of a counted row, but one row of a group."""
+    """The rows that may be shuffled: every copy of a counted row, but only one row of each group."""
     if sample.unit is None:
         return sample.rows.repeat(sample.copies.astype(np.intp))
     order = np.argsort(random.exponential(size=len(sample.rows)) / sample.mass)

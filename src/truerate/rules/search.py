@@ -20,7 +20,7 @@ MARGIN = 1 + 1e-13
 _SPARE_CANDIDATES = 1 << 16
 
 
-class Scores(NamedTuple):
+class CandidateScores(NamedTuple):
     """For each candidate that could extend one rule; minus infinity where it may not."""
 
     # The quality, where the rule may be reported.
@@ -32,7 +32,7 @@ class Scores(NamedTuple):
 
 
 class _Best(NamedTuple):
-    """What the search keeps of one rule's Scores, which on a wide table are too large to keep for a beam."""
+    """What the search keeps of one rule's CandidateScores, which on a wide table are too large to keep for a beam."""
 
     candidate: int
     quality: float
@@ -44,7 +44,7 @@ class Objective(Protocol):
     # The cover of the rows that a rule should cover.
     wanted: Array
 
-    def scores(self, rule: Rule, *, last: bool) -> Scores:
+    def scores(self, rule: Rule, *, last: bool) -> CandidateScores:
         """With `last`, only `reportable` will be read."""
 
 
@@ -70,7 +70,7 @@ class BeamSearch:
             )
 
     def best(self, objective: Objective) -> Rule | None:
-        """None where no rule has a quality above 0."""
+        """The rule of the highest quality; None where none is above 0."""
         best = Rule((), self.binned.everything)
         parents = [best]
         for length in range(1, self.max_conditions + 1):
@@ -79,7 +79,7 @@ class BeamSearch:
             best = self._better(best, parents, scores)
             if last or not (parents := self._next_beam(parents, scores, objective)):
                 break
-        return self.polished(best, objective) if best.candidates else None
+        return self.refined(best, objective) if best.candidates else None
 
     def _scored(self, parents: list[Rule], objective: Objective, *, last: bool) -> list[_Best]:
         def best_of(rule: Rule) -> _Best:
@@ -108,7 +108,7 @@ class BeamSearch:
                 best = self._extended(parent, candidate, quality)
         return best
 
-    def polished(self, best: Rule, objective: Objective) -> Rule:
+    def refined(self, best: Rule, objective: Objective) -> Rule:
         """Choose each condition anew given the others, until none changes."""
         while len(best.candidates) > 1:
             others = [tuple(c for c in best.candidates if c != out) for out in best.candidates]

@@ -8,7 +8,7 @@ from truerate.engine.batch import Array
 from truerate.rules.binned_table import BinnedTable, count_of
 
 _KEPT_BYTES = 1 << 25
-# Fewer of the table's cells than this are counted sooner than a similar rule is found.
+# Below this many cells of the table, counting them is quicker than finding a similar rule to start from.
 _FEW_CELLS = 1 << 14
 
 

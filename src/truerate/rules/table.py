@@ -121,7 +121,7 @@ def read_labelled(data: Any, options: RulesOptions) -> Labelled:
 
 
 def _outcomes(table: InputTable, target: str, options: RulesOptions) -> tuple[Dataset, Array, Array | None]:
-    """As `evaluate` reads them, with which rows are positive and the positions of the rows that have one."""
+    """The outcomes as `evaluate` reads them, which of them are positive, and the positions of their rows."""
     column, ref = table.frame[target], Ref(target)
     if coded(column, MAX_CLASSES) is None:
         raise InputError(

@@ -7,7 +7,7 @@ import polars as pl
 
 from truerate.engine.threads import thread_map
 
-# With one more for the gaps, their codes fit a byte.
+# The codes of so many values, and one more for the gaps, fit a byte.
 FEW_VALUES = 254
 _SAMPLED_ROWS, _FEW_ROWS = 2_000, 20_000
 # Reading a table strips text, empties blank cells and finds dates, none of which can change such a value.

@@ -22,9 +22,9 @@ from truerate.results.wording import counted, joined
 from truerate.rules.binned_table import BinnedTable
 from truerate.rules.conditions import Condition, covered, described
 from truerate.rules.excess import FEWEST_UNITS, Sample, halves, whole
+from truerate.rules.possible_spots import MOST_SPOTS, SampleLosses, meeting_all, possible_spots
 from truerate.rules.scan import Scan
 from truerate.rules.search import BeamSearch
-from truerate.rules.suspects import MOST_SPOTS, Evidence, meeting_all, suspects
 from truerate.rules.table import column_names, usable_columns
 from truerate.stats.significance import benjamini_hochberg
 from truerate.tasks.evaluator import Evaluator, RowLosses
@@ -86,17 +86,17 @@ class _Finder:
 
     def by_split(self, losses: RowLosses) -> Iterator[_Tested]:
         frame, held, options = self.frame, self.held, self.options
-        evidence, among = Evidence.of(held, losses), np.ones(len(held.rows), bool)
-        for conditions in suspects(self.search, Evidence.of(self.searched, losses), frame, options):
+        tested, among = SampleLosses.of(held, losses), np.ones(len(held.rows), bool)
+        for conditions in possible_spots(self.search, SampleLosses.of(self.searched, losses), frame, options):
             masks = {each: covered(frame, [each], options)[held.rows] for each in conditions}
             inside = meeting_all(list(masks.values()))
             # The rule is tested as it was found. Pruning it first would use the held-out rows twice.
-            p_value, spot = evidence.p_value(inside, among), None
+            p_value, spot = tested.p_value(inside, among), None
             if p_value <= self.level:
-                pruned = evidence.needed(masks, among, _CONDITION_LEVEL)
+                pruned = tested.needed(masks, among, _CONDITION_LEVEL)
                 wider = meeting_all([masks[each] for each in pruned])
                 is_new = 2 * held.mass[wider & among].sum() > held.mass[wider].sum()
-                if is_new and evidence.p_value(wider, among) <= self.level:
+                if is_new and tested.p_value(wider, among) <= self.level:
                     spot = self._spot(pruned, held, losses, "split")
             yield _Tested(p_value, spot)
             among = among & ~inside
@@ -108,7 +108,7 @@ class _Finder:
         sample = whole(self.batch)
         inside = covered(self.frame, [found.condition], self.options)[sample.rows]
         # The shuffles know nothing of weights, of a group's other rows, or of the mix of classes.
-        p_value = max(found.p_value, Evidence.of(sample, losses).p_value(inside, np.ones_like(inside)))
+        p_value = max(found.p_value, SampleLosses.of(sample, losses).p_value(inside, np.ones_like(inside)))
         return _Tested(p_value, self._spot([found.condition], sample, losses, "scan"))
 
     def passed(self, model: str, adjusted: list[tuple[_Tested, float]]) -> list[Record]:

@@ -53,11 +53,11 @@ class Evaluation:
 class RowLosses(NamedTuple):
     """What the search for weak spots goes by."""
 
-    # The metric that is shown, and each row's part in it.
+    # The metric that is shown, each row's loss in it, and the loss that the search compares.
     metric: str
     shown: Array
     searched: Array
-    # Rows that are alike in this should have a like loss.
+    # What the model expects of each row, such as its prediction. A loss is compared among rows alike in this.
     outlook: Array
 
 
@@ -92,11 +92,11 @@ class Evaluator:
         apply_interval_kind(results, self.options)
         return results
 
-    def heed(self, rows: Slices) -> None:
-        """Drop the metrics that some of these rows rule out. They include the reference and any without outcomes."""
+    def drop_unfit_metrics(self, rows: Slices) -> None:
+        """Drop the metrics that these rows rule out, such as log loss where a score is above 1."""
 
     def measure_all(self, rows: Slices, design: Design, *, keep_row_order: bool) -> Evaluation:
-        """This comes first, and may settle how the folds and segments are measured."""
+        """Measure all rows. This is called first, and may settle a threshold for the folds and segments."""
         return Evaluation(self.measure(rows, design, keep_row_order=keep_row_order))
 
     def measure_one(self, rows: Slices, design: Design | None, metric: Metric) -> Measured:
@@ -107,7 +107,7 @@ class Evaluator:
         return []
 
     def on_training(self, training: Dataset) -> Self:
-        """The same for the model's predictions on the rows that it was fitted on."""
+        """An evaluator for the model's predictions on the rows that it was fitted on."""
         return replace(self, layout=training.layout)
 
     def no_model(self, results: ModelMetrics, ranking: Metric) -> dict[str, float]:
@@ -115,7 +115,7 @@ class Evaluator:
         return no_model_levels(self.metrics, results.slices, self.no_model_view(results, ranking))
 
     def no_model_view(self, results: ModelMetrics, ranking: Metric) -> RowsOf | None:
-        """The rows with that constant prediction."""
+        """The rows with the best constant in place of the model's predictions."""
         means = results.family(Means)
         return (
             partial(at_constant, means.view, self.best_constant(results, ranking))
@@ -124,7 +124,7 @@ class Evaluator:
         )
 
     def no_model_family(self, results: ModelMetrics, metric: Metric) -> Family | None:
-        """One metric of that prediction, for a paired test; None where its level does not depend on the rows."""
+        """One metric of the constant prediction, for a paired test; None where its level is fixed."""
         own = [
             each
             for each in of_kind(self.metrics, MeanMetric)
@@ -134,7 +134,7 @@ class Evaluator:
         return view and Means(results.slices, view, own, None)
 
     def difference_squares(self, other: int, results: ModelMetrics, metric: Metric) -> float | None:
-        """Against the model at another position: the sum of squared influence values, if it takes no further pass."""
+        """The sum of squared influence values of the difference from model `other`; None if that takes a pass."""
         return None
 
     def permutation_test(self, other: int, results: ModelMetrics, metric: Metric) -> float | None:
@@ -146,16 +146,16 @@ class Evaluator:
         return []
 
     def signs_of_fault(self, slices: Slices, design: Design) -> list[Measured]:
-        """Where a model says how sure it is: the loss beyond what it expects, its mean residual, and the loss."""
+        """For a model of probabilities: its loss beyond what it expects, its mean residual, and its loss."""
         return []
 
     def score_bins(self, reference: Slices) -> Bins:
-        """What the population stability index goes by. Of several numbers for a row, the middle one."""
+        """The bins of the population stability index. Of several outputs for a row, the middle one is binned."""
         values = partial(_middle_output, self.model)
         return reference_bins(reference, values, deciles(reference, values))
 
     def saved_score_bins(self, saved: ReportData, model: str) -> Bins | None:
-        """The same from a saved report's tables, where they tell."""
+        """`score_bins` from a saved report's tables; None where those do not give them."""
         return None
 
     def recalibration(self, reference: Slices) -> Any:
@@ -175,7 +175,7 @@ class Evaluator:
         return np.full(len(slices), np.nan)
 
     def best_constant(self, results: ModelMetrics, ranking: Metric) -> Any:
-        """The mean outcome, unless the task knows better."""
+        """The prediction that no model would make for every row. By default, the mean outcome."""
 
         def sums(_: int, batch: Batch) -> Array:
             mass = np.ones(len(batch)) if (given := batch.mass()) is None else given
@@ -198,7 +198,7 @@ class Evaluator:
             )
 
     def row_losses(self, batch: Batch) -> RowLosses:
-        """The first of the metrics that are a plain mean of losses."""
+        """Each row's loss, by the first of the metrics that are a plain mean of losses."""
         metric = self._losses()[0]
         loss = metric.loss(self.rows(self.model, self.options, None, 0, batch))
         return RowLosses(metric.id, loss, loss, batch.predictions[self.model])

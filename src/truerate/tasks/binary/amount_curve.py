@@ -13,9 +13,9 @@ from truerate.engine.batch import Array, Batch
 from truerate.engine.binning import bin_codes
 from truerate.engine.passes import Slices
 from truerate.engine.sorted_run import running
+from truerate.engine.sums import weighted
 from truerate.measures.metric import CountMetric, Parameters
 from truerate.tasks.binary.amounts import amounts_of, by_case, gains
-from truerate.tasks.binary.budget import weighed
 from truerate.tasks.binary.criteria import Criterion
 from truerate.tasks.binary.direction import Scores
 from truerate.tasks.binary.optimism import RESAMPLES, SHORTFALL
@@ -34,7 +34,7 @@ def _steps(scores: Array, thresholds: Array) -> Array:
 
 
 def _step_sums(rows: Slices, scores: Scores, thresholds: Array, columns: _Columns) -> Array:
-    """Columns by two classes, the positives first, by thresholds. The last threshold flags every row."""
+    """Sums between thresholds, as columns by classes (positives first) by thresholds. The last flags every row."""
 
     def sums(_: int, batch: Batch) -> Array:
         values = scores(batch)
@@ -52,7 +52,7 @@ def mean_amounts(rows: Slices, scores: Scores, thresholds: Array, parameters: Pa
     names = by_case(parameters)
 
     def columns(batch: Batch, *_: Array) -> list[Array | None]:
-        return [batch.mass(), *(weighed(amounts_of(name, batch), batch.mass()) for name in names)]
+        return [batch.mass(), *(weighted(amounts_of(name, batch), batch.mass()) for name in names)]
 
     sums, found = _step_sums(rows, scores, thresholds, columns), {}
     flagged, left = sums.cumsum(axis=-1), running(sums[..., :0:-1])[..., ::-1]
@@ -78,7 +78,7 @@ def _thinned(scores: Array) -> Array:
 
 
 class AmountTuning:
-    """The best cut for a cost or a profit by the case. Its merit is the gain over flagging nothing."""
+    """The best cut for costs or profits that differ by case. Its merit is the gain over flagging nothing."""
 
     reason = None
 
@@ -89,7 +89,7 @@ class AmountTuning:
 
         def moments(batch: Batch, *_: Array) -> list[Array | None]:
             merit, mass = merits(batch), batch.mass()
-            return [mass, weighed(merit, mass), weighed(merit * merit, mass)]
+            return [mass, weighted(merit, mass), weighted(merit * merit, mass)]
 
         self.moments = _step_sums(rows, scores, thresholds, moments)
         self.cut = self._best(rows, scores, merits)
@@ -99,7 +99,7 @@ class AmountTuning:
         thresholds = self.thresholds
 
         def columns(thresholds: Array, batch: Batch, values: Array, step: Array) -> list[Array | None]:
-            merit = weighed(merits(batch), batch.mass())
+            merit = weighted(merits(batch), batch.mass())
             return [batch.mass(), merit, np.maximum(merit, 0.0) * (values > thresholds[step])]
 
         while True:
@@ -129,7 +129,7 @@ class AmountTuning:
         return (finite.min(), finite.max()) if len(finite) else (np.inf, np.inf)
 
     def optimism(self, row_weights: Array, seed: int) -> tuple[Array, float]:
-        """As `optimism` gives it, and in the goal itself. A resampled step draws its amounts' sum from a gamma law."""
+        """The optimism in the classes' flagged shares, and in the goal. A step's resampled amounts are gamma."""
         weight, first, second = self.moments
         totals = weight.sum(axis=1, keepdims=True)
         if not totals.all() or self.cut.threshold == np.inf:
@@ -148,8 +148,8 @@ class AmountTuning:
         every = np.arange(RESAMPLES)
         shares = flagged[every, :, best] / flagged[..., -1] - (running(weight) / totals).T[best]
         added = (merit[every, best] - running(first.sum(axis=0))[best]).mean() / totals.sum()
-        flattery = np.nan_to_num(shares).sum(axis=0) / np.maximum(np.isfinite(shares).sum(axis=0), 1)
+        share_optimism = np.nan_to_num(shares).sum(axis=0) / np.maximum(np.isfinite(shares).sum(axis=0), 1)
         # One very large amount makes this estimate wild, so it takes away at most the whole gain over no model.
         gain = self.cut.merit - max(first.sum() / totals.sum(), 0.0)
         added = np.clip(SHORTFALL * added, 0.0, max(gain, 0.0))
-        return SHORTFALL * flattery, float(added) * self.criterion.goal.direction
+        return SHORTFALL * share_optimism, float(added) * self.criterion.goal.direction

@@ -12,12 +12,12 @@ import numpy as np
 
 from truerate.engine.batch import Array, Batch
 from truerate.engine.passes import Slices, Totals, UnitTotals
-from truerate.engine.sums import dot
+from truerate.engine.sums import dot, weighted
 from truerate.measures import formula
 from truerate.measures.family import Family, Measured, Resampler, over_groups, scaled, undefined_reasons
 from truerate.measures.metric import CountMetric, Metric, Parameters
 from truerate.stats.design import Design, unbiased
-from truerate.tasks.binary.budget import Cuts, weighed
+from truerate.tasks.binary.budget import Cuts, Flagged
 from truerate.tasks.binary.moving_cut import MovingCut
 from truerate.tasks.classification.case_amounts import AMOUNTS
 from truerate.tasks.classification.cells import with_unseen_rows
@@ -28,7 +28,7 @@ _FEW_AMOUNTS = 24
 
 
 def by_case(parameters: Parameters) -> list[str]:
-    """The amounts that come with the rows."""
+    """The names of the amounts that are given case by case."""
     return [name for name in AMOUNTS if math.isnan(parameters.get(name, 0.0))]
 
 
@@ -37,12 +37,12 @@ def is_by_case(metric: Metric, parameters: Parameters) -> bool:
 
 
 def amounts_of(name: str, batch: Batch) -> Array:
-    """Those that are empty cannot matter."""
+    """A column of amounts, with 0 for the empty ones, which were checked not to count."""
     values = batch.columns[name]
     return np.where(np.isnan(values), 0.0, values)
 
 
-def stakes(metric: CountMetric, parameters: Parameters, batch: Batch) -> tuple[Array, Array]:
+def row_values(metric: CountMetric, parameters: Parameters, batch: Batch) -> tuple[Array, Array]:
     """Each row's value if it is left alone, and if it is flagged."""
     own = {name: amounts_of(name, batch) for name in by_case(parameters) if name in metric.reads}
     positive = batch.actual.astype(float)
@@ -57,7 +57,7 @@ def stakes(metric: CountMetric, parameters: Parameters, batch: Batch) -> tuple[A
 def gains(metrics: list[CountMetric], parameters: Parameters, batch: Batch) -> Array:
     """What flagging each row adds: metrics by rows."""
     return np.array(
-        [flagged - left for left, flagged in (stakes(each, parameters, batch) for each in metrics)]
+        [flagged - left for left, flagged in (row_values(each, parameters, batch) for each in metrics)]
     )
 
 
@@ -77,13 +77,13 @@ class Amounts(Family):
     def __init__(
         self,
         slices: Slices,
-        flagged: Callable[[Batch], Array],
+        flagged: Flagged,
         parameters: Parameters,
         metrics: list[CountMetric],
         design: Design | None,
         cuts: Cuts | None = None,
     ) -> None:
-        """`flagged` says how much of each row is. `cuts` are the budget's, if there is one."""
+        """`cuts` are the budget's, if there is one."""
         self.flagged, self.parameters, self.metrics = flagged, parameters, metrics
         self.moving: MovingCut | None = None
         found = slices.reduce(self._sums, lambda a, b: (a[0] + b[0], a[1] + b[1]))
@@ -105,7 +105,7 @@ class Amounts(Family):
         """For each metric: each row's value, and its value if it is left alone and if it is flagged."""
         share = self.flagged(batch)
         for metric in self.metrics:
-            left, flagged = stakes(metric, self.parameters, batch)
+            left, flagged = row_values(metric, self.parameters, batch)
             yield left * (1.0 - share) + flagged * share, left, flagged
 
     def _sums(self, _: int, batch: Batch) -> tuple[Array, Array]:
@@ -120,7 +120,7 @@ class Amounts(Family):
         return batch.masses(), np.array(sums).T
 
     def _influence(self, index: int, batch: Batch) -> Array:
-        """Metrics by rows."""
+        """The influence values, as metrics by rows."""
         values = np.array([value for value, *_ in self._rows(batch)]) - self.values[:, index, None]
         if self.moving:
             values -= self.moving.pushed_out(index, batch)
@@ -132,7 +132,7 @@ class Amounts(Family):
     def _steps(self, index: int, batch: Batch) -> Array:
         """By metric, direction, class and action: the sums of the powers 0 to 2 of how far rows would move the mean."""
         masses = [
-            [weighed(side, mass).astype(float) for mass in (batch.count, batch.mass(), batch.mass(2))]
+            [weighted(side, mass).astype(float) for mass in (batch.count, batch.mass(), batch.mass(2))]
             for side in (batch.actual, ~batch.actual)
         ]
         found = np.empty((len(self.metrics), 2, 2, 2, 3))
@@ -173,7 +173,7 @@ class Amounts(Family):
         freedom = weight * weight / powers[count, 0] - 1
         steps = _unseen_step(*np.moveaxis(np.stack(slices.reduce(self._steps, operator.add), axis=-1), -2, 0))
         typical = design.of_rows(steps.max(axis=(2, 3)) / weight) * effect
-        # As for `Cells`. These steps allow for unseen amounts already, so half is enough.
+        # `Family.steps`. These were already raised for unseen amounts, so half of each is enough.
         self.steps = {
             each.id: steps[at].max(axis=(0, 1, 2)) / weight / 2 for at, each in enumerate(self.metrics)
         }
@@ -193,7 +193,7 @@ class Amounts(Family):
     def parts(self, metric: Metric) -> Callable[[Batch], Array]:
         at = [each.id for each in self.metrics].index(metric.id)
         fixed = self.parameters["fixed_cost"] if "fixed_cost" in metric.reads else 0.0
-        return lambda batch: weighed(np.abs([*self._rows(batch)][at][0] + fixed), batch.weight)
+        return lambda batch: weighted(np.abs([*self._rows(batch)][at][0] + fixed), batch.weight)
 
     def resampler(self, index: int, batch: Batch) -> Resampler | None:
         if self.moving:
@@ -203,28 +203,30 @@ class Amounts(Family):
             lambda weights: weights @ values, lambda sums: self._measured(sums.T[1:] / sums[:, 0])
         )
 
-    def on_new_cases(self, flattery: Array, own: dict[Metric, float], is_wald: bool) -> list[Measured]:
-        """Less what tuning the threshold added: `own` where that is known, and else by the classes' flagged shares."""
+    def on_new_cases(self, share_optimism: Array, own: dict[Metric, float], is_wald: bool) -> list[Measured]:
+        """The metrics less their optimism: `own` where it has one, or else from that of the flagged shares."""
         found = []
-        for each, added in zip(self.measured, flattery @ np.array(self.class_gains)[..., 0], strict=True):
+        for each, added in zip(
+            self.measured, share_optimism @ np.array(self.class_gains)[..., 0], strict=True
+        ):
             shift = np.clip(each.value - own.get(each.metric, added), *each.metric.bounds) - each.value
-            honest = each.mapped(each.metric, float(shift[0]), 1.0)
-            if each.ends and honest.ends and not is_wald:
+            adjusted = each.mapped(each.metric, float(shift[0]), 1.0)
+            if each.ends and adjusted.ends and not is_wald:
                 # The correction is itself uncertain, so the interval reaches from the one value's to the other's.
-                low, high = np.fmin(each.ends[0], honest.ends[0]), np.fmax(each.ends[1], honest.ends[1])
-                each.ends = honest.ends = np.maximum(low, each.metric.bounds[0]), high
-            found.append(honest)
+                low, high = np.fmin(each.ends[0], adjusted.ends[0]), np.fmax(each.ends[1], adjusted.ends[1])
+                each.ends = adjusted.ends = np.maximum(low, each.metric.bounds[0]), high
+            found.append(adjusted)
         return found
 
 
 def expected_amounts(
     slices: Slices,
-    flagged: Callable[[Batch], Array],
+    flagged: Flagged,
     chance: Callable[[Batch], Array],
     metric: CountMetric,
     parameters: Parameters,
 ) -> Array:
-    """If the probabilities were right. That takes every row's amounts, whatever its class turned out to be."""
+    """A metric's value if the probabilities were right. That needs every row's amounts, whatever its class."""
     names = [name for name in by_case(parameters) if name in metric.reads]
 
     def sums(_: int, batch: Batch) -> Array:

@@ -13,10 +13,13 @@ import numpy as np
 from truerate.engine.batch import Array, Batch
 from truerate.engine.passes import Slices, SortedRows
 from truerate.engine.ranked_quantiles import SLACK, ties_reaching
+from truerate.engine.sums import weighted
 from truerate.errors import InputError, flag, quoted
 from truerate.measures.family import slice_masses
 from truerate.tasks.binary.direction import Scores
 
+# From a batch to how much of each row is flagged.
+Flagged = Callable[[Batch], Array]
 _FORM = re.compile(r"top:(\d[\d_]*|(?:\d+\.?\d*|\.\d+)%)")
 
 
@@ -28,7 +31,7 @@ class Budget(NamedTuple):
 
 
 def parse_budget(threshold: object) -> Budget | None:
-    """None for any other kind of threshold."""
+    """The budget in a threshold such as "top:500"; None for any other kind."""
     if not isinstance(threshold, str) or not (text := "".join(threshold.lower().split())).startswith("top:"):
         return None
     is_share = text.endswith("%")
@@ -45,7 +48,7 @@ class Strata(NamedTuple):
     """The sets of rows that are each cut by themselves, such as days."""
 
     code: Callable[[Batch], Array]
-    # For each stratum, the one whose share it flags: itself where it has the budget.
+    # For each stratum, the one whose flagged share it copies. A stratum with a budget of its own names itself.
     follows: Array
     # The name of a period, where each has its own budget.
     unit: str | None = None
@@ -75,7 +78,7 @@ class Cuts:
     squares: Array
 
     def of_rows(self, values: Array, batch: Batch) -> Array:
-        """Each row's entry, along the last axis."""
+        """From values by stratum along the last axis, the value of each row's stratum."""
         return values if len(self.share) == 1 else values.take(self.strata.code(batch), axis=-1)
 
     def flagged(self, batch: Batch) -> Array:
@@ -85,11 +88,11 @@ class Cuts:
         return np.where(scores == threshold, part, scores > threshold)
 
     def at_random(self, batch: Batch) -> Array:
-        """The same of a random pick of as many."""
+        """How much of each row a random pick of the same size would flag."""
         return np.broadcast_to(self.of_rows(self.share, batch), len(batch))
 
     def surplus(self, batch: Batch) -> Array:
-        """What a row takes of the budget beyond what it adds to it."""
+        """How much more of each row is flagged than a random pick would flag."""
         return self.flagged(batch) - self.at_random(batch)
 
     def is_near(self, batch: Batch) -> Array:
@@ -123,10 +126,6 @@ def cuts_of(
     return cuts
 
 
-def weighed(values: Array, mass: Array | None) -> Array:
-    return values if mass is None else values * mass
-
-
 def _near_and_squares(cuts: Cuts, _: int, batch: Batch) -> Array:
     near, squares = cuts.is_near(batch), np.square(cuts.surplus(batch))
-    return np.array([weighed(near, batch.mass()).sum(), weighed(squares, batch.mass(2)).sum()], float)
+    return np.array([weighted(near, batch.mass()).sum(), weighted(squares, batch.mass(2)).sum()], float)

@@ -1,7 +1,6 @@
 """Count metrics under a budget, where a row may be flagged in part and the cut moves from sample to sample."""
 
 import operator
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -13,13 +12,11 @@ from truerate.engine.sums import dot
 from truerate.measures.family import over_groups, scaled
 from truerate.measures.metric import CountMetric, Metric, Parameters
 from truerate.stats.design import Design
-from truerate.tasks.binary.budget import Cuts
+from truerate.tasks.binary.budget import Cuts, Flagged
 from truerate.tasks.binary.moving_cut import MovingCut
 from truerate.tasks.classification.cells import Cells, CellSpread, cell_values
 
-# From a batch to how much of each row is flagged.
-Flagged = Callable[[Batch], Array]
-# A flagged negative gives its place to a positive.
+# How TP, FP, FN and TN change when a flagged negative gives its place to a positive.
 _SWAP = np.array([1.0, -1.0, -1.0, 1.0])[:, None]
 
 
@@ -122,4 +119,4 @@ class BudgetCells(Cells):
         totals.add_rows(partial(scaled, lambda index, batch: slopes[index] @ cells(index, batch), scale))
 
     def resampler(self, index: int, batch: Batch) -> None:  # type: ignore[override]
-        """Resampled sums would hold the cut still."""
+        """There is no bootstrap, because resampled sums would not move the cut as a new sample does."""

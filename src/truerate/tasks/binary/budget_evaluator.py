@@ -18,8 +18,8 @@ from truerate.measures.model_metrics import ModelMetrics
 from truerate.results.notes import Note
 from truerate.stats.design import Design
 from truerate.tasks.binary.amounts import Amounts
-from truerate.tasks.binary.budget import ONE_STRATUM, Budget, Cuts, Strata, cuts_of, parse_budget
-from truerate.tasks.binary.budget_cells import BudgetCells, Flagged
+from truerate.tasks.binary.budget import ONE_STRATUM, Budget, Cuts, Flagged, Strata, cuts_of, parse_budget
+from truerate.tasks.binary.budget_cells import BudgetCells
 from truerate.tasks.binary.scores import scores_of
 from truerate.tasks.binary.unlabelled import ExpectingEvaluator
 from truerate.tasks.classification.cells import Cells, Truths
@@ -39,7 +39,7 @@ def _weights_by_stratum(strata: Strata, _: int, batch: Batch) -> KeyedSums:
 class BudgetEvaluator(ExpectingEvaluator):
     # None until the scores have been sorted.
     _cuts: Cuts | None = None
-    # Of all the rows under review.
+    # The share of all rows that the budget flags.
     _flagged_share: float = 1.0
 
     @property
@@ -81,7 +81,7 @@ class BudgetEvaluator(ExpectingEvaluator):
         return float(self.thresholds(rows)[0])
 
     def thresholds(self, slices: Slices) -> Array:
-        """The mean, where a slice's rows are cut at several."""
+        """Each slice's threshold, or the mean where its rows are cut at several."""
         cuts = self.cuts
         if len(cuts.share) == 1:
             return cuts.threshold.repeat(len(slices))
@@ -111,7 +111,7 @@ class BudgetEvaluator(ExpectingEvaluator):
         return super().counts_at_threshold(cells) if self.cuts.part[0] == 1 else None
 
     def at_half(self, rows: Slices, metric: Metric) -> float:
-        """It would not keep to the budget."""
+        """Undefined, since a threshold of 0.5 would not keep to the budget."""
         return np.nan
 
     def measure_all(self, rows: Slices, design: Design, *, keep_row_order: bool) -> Evaluation:
@@ -132,7 +132,7 @@ class BudgetEvaluator(ExpectingEvaluator):
     def on_training(self, training: Dataset) -> Self:
         """The same share of the training rows is flagged."""
         evaluator = replace(self, layout=training.layout)
-        evaluator.heed(training.rows)
+        evaluator.drop_unfit_metrics(training.rows)
         evaluator._cut(Budget("", self._flagged_share, True), training.rows, ONE_STRATUM)
         evaluator.threshold = float(evaluator.cuts.threshold[0])
         return evaluator

@@ -11,9 +11,10 @@ from truerate.results.rows import FEWEST_ROWS
 from truerate.results.wording import number, percent
 from truerate.tasks.binary.decision_chart import decision
 from truerate.tasks.binary.direction import turned
+from truerate.tasks.binary.findings import money
 from truerate.tasks.binary.histograms import histograms
 from truerate.tasks.binary.steps import steps
-from truerate.tasks.binary.sweep import FLAGGED, PROFIT, Points, Sweep, sweeps
+from truerate.tasks.binary.sweep import FLAGGED, PROFIT, Sweep, SweepsOf, sweeps
 from truerate.tasks.classification.calibration_chart import calibration
 from truerate.tasks.classification.charts import FPR, RECALL, ROC_AXES, confusion
 from truerate.tasks.classification.counts import COUNTS
@@ -136,7 +137,7 @@ def lift(report: ReportData, models: list[str]) -> list[Chart]:
     return _marked(chart, swept, FLAGGED, _LIFT)
 
 
-def cost(report: ReportData, models: list[str], points: Points = sweeps) -> list[Chart]:
+def cost(report: ReportData, models: list[str], points: SweepsOf = sweeps) -> list[Chart]:
     if not (swept := points(report, models)):
         return []
     # Scores on different scales share only their order.
@@ -163,7 +164,7 @@ def cost(report: ReportData, models: list[str], points: Points = sweeps) -> list
     return _marked(chart, swept, "threshold" if by_threshold else FLAGGED, COST)
 
 
-def profit(report: ReportData, models: list[str], points: Points = sweeps) -> list[Chart]:
+def profit(report: ReportData, models: list[str], points: SweepsOf = sweeps) -> list[Chart]:
     if "profit" not in report.tables or not (swept := sweeps(report, models)):
         return []
     tables = [report.rows_of("profit", sweep.model) for sweep in swept]
@@ -176,7 +177,7 @@ def profit(report: ReportData, models: list[str], points: Points = sweeps) -> li
     series = []
     for sweep, (tops, profits) in zip(swept, lines, strict=True):
         best, across = profits.max(), np.append(tops[tops < reach], reach)
-        peak = f"peak {number(best, 0 if abs(best) >= 100 else None)} at {percent(tops[profits.argmax()])}"
+        peak = f"peak {money(best)} at {percent(tops[profits.argmax()])}"
         up = np.append(profits[tops < reach], np.interp(reach, tops, profits))
         series.append(Series(sweep.model, across, up, sweep.colour, figure=peak))
     heights, idle = np.concatenate([each.y for each in series]), lines[0][1][0]
@@ -192,7 +193,7 @@ def profit(report: ReportData, models: list[str], points: Points = sweeps) -> li
     return _marked(chart, swept, FLAGGED, PROFIT)
 
 
-def distribution(report: ReportData, models: list[str], points: Points = sweeps) -> list[Chart]:
+def distribution(report: ReportData, models: list[str], points: SweepsOf = sweeps) -> list[Chart]:
     swept = points(report, models) if points is sweeps or report.measured_rows >= FEWEST_ROWS else []
     together = all(sweep.is_probability for sweep in swept)
     groups = [swept] if swept and together else [[sweep] for sweep in swept]

@@ -28,7 +28,7 @@ class Criterion(NamedTuple):
     goal: CountMetric
     parameters: Parameters
     constraint: Inequality | None = None
-    # A count means all the rows, each once. These take the searched positives and negatives to that many.
+    # Factors for the positives and negatives, so that a count such as FP means each row once even with repeats.
     scale: tuple[float, float] = (1.0, 1.0)
 
     def scaled(self, positives: float, negatives: float) -> "Criterion":
@@ -39,18 +39,18 @@ class Criterion(NamedTuple):
             cells = tuple(cell * factor for cell, factor in zip(cells, self.scale * 2, strict=True))
         return formula.evaluate(metric.tree, named_cells(cells, self.parameters))
 
-    def merit(self, tp: Any, fp: Any, positives: Any, negatives: Any, *, hopeful: bool = False) -> Array:
-        """Higher is better, and NaN is out of the question. A hopeful merit is a bound, so undefined is best."""
+    def merit(self, tp: Any, fp: Any, positives: Any, negatives: Any, *, as_bound: bool = False) -> Array:
+        """The goal, signed so that higher is better; NaN rules a cut out. `as_bound` takes undefined for best."""
         fn, tn = np.maximum(positives - tp, 0.0), np.maximum(negatives - fp, 0.0)
         # Sums of weights in another order leave a speck where the count is really 0.
         cells = tp, fp, fn * (fn > 1e-13 * positives), tn * (tn > 1e-13 * negatives)
         merit = self._value(self.goal, cells) * self.goal.direction
-        if hopeful:
+        if as_bound:
             merit = np.where(np.isnan(merit), np.inf, merit)
         if self.constraint is None:
             return merit
         value = self._value(COUNTS[self.constraint.metric.id], cells)
-        return np.where(self.constraint.holds(value) | (hopeful & np.isnan(value)), merit, np.nan)
+        return np.where(self.constraint.holds(value) | (as_bound & np.isnan(value)), merit, np.nan)
 
 
 def best(metric: CountMetric, parameters: Parameters) -> Criterion:

@@ -10,7 +10,7 @@ from truerate.results.rows import FEWEST_ROWS, Record
 from truerate.stats.intervals import Level
 from truerate.tasks.binary.decision_curve import ODDS, THRESHOLDS
 from truerate.tasks.binary.histograms import from_steps
-from truerate.tasks.binary.sweep import Points, Sweep, sweeps
+from truerate.tasks.binary.sweep import Sweep, SweepsOf, sweeps
 from truerate.tasks.classification.cells import with_unseen_rows
 from truerate.tasks.classification.counts import NET_BENEFIT
 from truerate.views.axis import Axis, around
@@ -49,12 +49,12 @@ def _mark(sweep: Sweep) -> Mark:
 
 
 def _treat_all(prevalence: float, across: Axis, up: Axis) -> Series:
-    """It ends where it leaves the chart."""
+    """The line of flagging every case, up to where it leaves the chart."""
     thresholds = np.linspace(0, min((prevalence - up.low) / (1 - up.low), across.high, 0.99), 40)
     return Series("treat all", thresholds, (prevalence - thresholds) / (1 - thresholds), kind="dashed")
 
 
-def decision(report: ReportData, models: list[str], points: Points = sweeps) -> list[Chart]:
+def decision(report: ReportData, models: list[str], points: SweepsOf = sweeps) -> list[Chart]:
     swept = points(report, models) if points is sweeps or report.measured_rows >= FEWEST_ROWS else []
     swept = [each for each in swept if each.positives and report.rows_of("decision", each.model)]
     if not swept:

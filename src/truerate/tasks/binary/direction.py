@@ -27,7 +27,7 @@ class Scores(NamedTuple):
 
 
 def turned(scores: T, negated: bool) -> T:
-    """From either scale to the other. A minus sign would make a zero -0."""
+    """Scores as measured from scores as given, or the reverse. A plain minus sign would turn 0 into -0."""
     return 0 - scores if negated else scores
 
 

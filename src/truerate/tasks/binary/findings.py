@@ -15,13 +15,17 @@ def is_budget(rule: str) -> bool:
     return rule.startswith("top:")
 
 
+def money(value: float) -> str:
+    return number(value, 0 if abs(value) >= 100 else None)
+
+
 def _budget_in_words(rule: str) -> str:
     size, *period = rule.removeprefix("top:").split()
     return " ".join(["the top", size if size.endswith("%") else f"{int(size.replace('_', '')):,}", *period])
 
 
 def rule_in_words(rule: str) -> str:
-    """Such as "for the lowest cost per case", from "best:cost"."""
+    """A threshold's rule in words, such as "for the lowest cost per case" for "best:cost"."""
     if is_budget(rule):
         return f"to flag {_budget_in_words(rule)}"
     if not rule.startswith("best:"):
@@ -84,12 +88,11 @@ def peak_profit(report: ReportData, best: str) -> str | None:
     expected = row["on_new_cases"]
     if expected <= 0:
         return f"Acting on {where} pays best on these rows, but that is likely luck: on new cases expect no profit"
-    peak = number(expected, 0 if expected >= 100 else None)
-    return f"Profit peaks at about {peak} on as many new cases, by acting on {where}"
+    return f"Profit peaks at about {money(expected)} on as many new cases, by acting on {where}"
 
 
 def helpful_range(report: ReportData, best: str) -> str | None:
-    """The longest run of thresholds at which the model clearly helps. Other questions have their own answers."""
+    """The longest run of thresholds at which the model clearly helps; unsaid if a threshold was tuned."""
     rows, is_asked = report.rows_of("decision", best), report.settings["metric"] == NET_BENEFIT.id
     if not rows or not (is_asked or report.rows_of("thresholds", best)[0]["rule"] == "fixed"):
         return None

@@ -1,6 +1,6 @@
 """Measuring a binary model by the labels that it predicts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -17,6 +17,7 @@ from truerate.measures.ratio_metric import RatioMetric
 from truerate.results.rows import Record, records
 from truerate.stats.design import Design
 from truerate.tasks.binary.amounts import Amounts, is_by_case
+from truerate.tasks.binary.budget import Flagged
 from truerate.tasks.classification.cells import Cells, Truths
 from truerate.tasks.classification.counts import COUNT_METRICS, COUNTS, NET_BENEFIT, PROFIT, named_cells
 from truerate.tasks.classification.evaluator import ClassEvaluator
@@ -33,7 +34,7 @@ def _always(label: bool, batch: Batch) -> tuple[Array, Array]:
     return batch.actual, np.full(len(batch), label)
 
 
-def _second(truths: Truths, batch: Batch) -> Array:
+def _predicted(truths: Truths, batch: Batch) -> Array:
     return truths(batch)[1]
 
 
@@ -46,9 +47,8 @@ class LabelEvaluator(ClassEvaluator):
         return self.truths(batch)[1]
 
     @property
-    def flagged(self) -> Callable[[Batch], Array]:
-        """How much of each row is flagged."""
-        return partial(_second, self.truths)
+    def flagged(self) -> Flagged:
+        return partial(_predicted, self.truths)
 
     def of_counts(self, metrics: list[Metric]) -> tuple[list[CountMetric], list[CountMetric]]:
         """The count metrics that the four cells give, and those that take each case's amounts."""
@@ -62,7 +62,7 @@ class LabelEvaluator(ClassEvaluator):
         plain, by_case = self.of_counts(metrics)
         yield Cells(slices, truths, self.parameters, plain, design)
         if by_case:
-            yield Amounts(slices, partial(_second, truths), self.parameters, by_case, design)
+            yield Amounts(slices, partial(_predicted, truths), self.parameters, by_case, design)
 
     def counted(self, slices: Slices, metrics: list[Metric], design: Design | None) -> Iterator[Family]:
         """The families of the count metrics, the cells first."""
@@ -76,7 +76,7 @@ class LabelEvaluator(ClassEvaluator):
         return super().measure_one(rows, design, metric)
 
     def _settle_population(self, rows: Slices) -> None:
-        """For one metric by itself; a report has settled it already."""
+        """Take the rows for the population of a profit. Only a lone metric needs this; a report has set it."""
         if self.options.revenue is not None and self.options.population is None:
             self.options = replace(self.options, population=float(slice_masses(rows)[0, 0]))
 
@@ -134,7 +134,7 @@ class LabelEvaluator(ClassEvaluator):
         return values | {metric.id: self._extremes(results, metric).max() for metric in benefits}
 
     def no_model(self, results: ModelMetrics, ranking: Metric) -> dict[str, float]:
-        """The positives' share is the score."""
+        """The levels of one label for every row, and of the positives' share as every row's score."""
         weights = self.class_weights(results)[0]
         values, share = self.no_model_counts(results, ranking), weights[1] / weights.sum()
         metrics: Sequence[Metric] = COUNT_METRICS

@@ -12,16 +12,18 @@ import numpy as np
 
 from truerate.engine.batch import Array, Batch
 from truerate.engine.passes import Slices
-from truerate.engine.sums import KeyedSums
-from truerate.tasks.binary.budget import Cuts, weighed
+from truerate.engine.sums import KeyedSums, weighted
+from truerate.tasks.binary.budget import Cuts
 
 # From a batch to what flagging each row adds to each sum: sums by rows.
 Gains = Callable[[Batch], Array]
 
 
 def _by_stratum(cuts: Cuts, gains: Gains, _: int, batch: Batch) -> KeyedSums:
-    near, squares = cuts.is_near(batch), weighed(np.square(cuts.surplus(batch)), batch.mass(2))
-    return KeyedSums.of(cuts.strata.code(batch), None, squares, *(gains(batch) * weighed(near, batch.mass())))
+    near, squares = cuts.is_near(batch), weighted(np.square(cuts.surplus(batch)), batch.mass(2))
+    return KeyedSums.of(
+        cuts.strata.code(batch), None, squares, *(gains(batch) * weighted(near, batch.mass()))
+    )
 
 
 class MovingCut:

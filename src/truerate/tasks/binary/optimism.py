@@ -1,4 +1,4 @@
-"""How much choosing a threshold on some rows flatters it there, by Efron's and Harrell's bootstrap.
+"""Optimism: how much better a threshold looks on the rows that chose it, by Efron's and Harrell's bootstrap.
 
 Only the counts between the curve's points are resampled, so the cost does not grow with the rows.
 """
@@ -15,7 +15,7 @@ SHORTFALL = 2 ** (1 / 3)
 
 
 def optimism(points: Array, criterion: Criterion, row_weights: Array, seed: int) -> Array:
-    """In the shares of the positives and of the negatives that are flagged.
+    """The optimism in the shares of the positives and of the negatives that are flagged.
 
     `points` is TP and FP along the curve. `row_weights` is the weight of one independent row of each class.
     """
@@ -39,8 +39,8 @@ def optimism(points: Array, criterion: Criterion, row_weights: Array, seed: int)
     return SHORTFALL * (chosen - (levels / totals)[:, best]).mean(axis=1)
 
 
-def corrected(flagged: Array, totals: Array, flattery: Array) -> Array:
+def corrected(flagged: Array, totals: Array, share_optimism: Array) -> Array:
     """TP, FP, FN and TN as new cases would give them. A cut that flags nothing does so there too."""
-    flagged = np.clip(flagged - flattery * totals, 0.0, totals) if flagged.any() else flagged
+    flagged = np.clip(flagged - share_optimism * totals, 0.0, totals) if flagged.any() else flagged
     cells = np.append(flagged, totals - flagged)
     return cells * (cells > 1e-13 * totals.sum())

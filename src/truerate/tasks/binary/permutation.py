@@ -30,7 +30,7 @@ def _average_precision(taken: Array, ranks: Array, weight: Array, positive: Arra
 
 
 def precision_permutation(batch: Batch, model: int, other: int, seed: int) -> float:
-    """The two-sided p-value."""
+    """The two-sided p-value of the difference in average precision between two of the batch's models."""
     if batch.count is not None:
         batch = batch[np.arange(len(batch)).repeat(batch.count.astype(np.intp))]
     weight = np.ones(len(batch)) if batch.weight is None else batch.weight / batch.weight.mean()
@@ -40,7 +40,7 @@ def precision_permutation(batch: Batch, model: int, other: int, seed: int) -> fl
     ranks, weight, positive = ranks[:, order], weight[order], batch.actual[order]
     units = np.arange(len(order))
     if batch.unit is not None:
-        # Nor do the units' names.
+        # Units are numbered in that order too, so that their names do not change the result.
         _, first, unit = np.unique(batch.unit[order], return_index=True, return_inverse=True)
         units = first.argsort().argsort()[unit]
     differences = []

@@ -35,7 +35,7 @@ from truerate.tasks.binary.model_thresholds import thresholds_by_model
 from truerate.tasks.binary.optimism import corrected
 from truerate.tasks.binary.tables import profit_rows, score_edges, score_tables
 from truerate.tasks.binary.threshold_search import Cut, Tuning
-from truerate.tasks.binary.tuning import MARKS, added_by_tuning, flattery_of, tuned
+from truerate.tasks.binary.tuning import MARKS, added_by_tuning, optimism_of, tuned
 from truerate.tasks.classification.cells import Cells, CellSpread, Truths, cell_values
 from truerate.tasks.classification.counts import COUNTS, NET_BENEFIT, PROFIT
 from truerate.tasks.classification.curves import Curve, add_next_scores, trace
@@ -85,14 +85,14 @@ def _at_fold_thresholds(scores: Scores, thresholds: Array, batch: Batch) -> tupl
 
 @dataclass
 class ScoreEvaluator(LabelEvaluator):
-    """Its thresholds are on the scale of `scores`, where higher means positive."""
+    """Measures a model's scores. Its thresholds are on the scale of `scores`, where higher means positive."""
 
     # NaN where no threshold meets the criterion, for the reason given.
     threshold: float = 0.5
     reason: str | None = None
     # Where each fold has a threshold of its own. `threshold` is then their mean, and is only shown.
     by_fold: tuple[float, ...] = ()
-    # The ranking that chose the threshold, until the other metrics of the same rows have joined it.
+    # The ranking that chose the threshold, held during `measure_all` so that the rows are sorted once.
     _sorted: RankingMetrics | None = None
 
     @property
@@ -111,7 +111,7 @@ class ScoreEvaluator(LabelEvaluator):
 
     @property
     def rule(self) -> str:
-        """Of a threshold that is not tuned."""
+        """The `rule` in the table of thresholds, where the threshold is not tuned."""
         return "fixed"
 
     @property
@@ -138,14 +138,8 @@ class ScoreEvaluator(LabelEvaluator):
 
     def _ranked(self, work: Work) -> RankingMetrics:
         scored, metrics = partial(scores_of, self.scores), of_kind(work.metrics, RankingMetric)
-        return RankingMetrics(
-            work.slices,
-            scored,
-            self.options.max_fpr,
-            metrics,
-            work.design,
-            keep_row_order=work.keep_row_order,
-        )
+        max_fpr, keep = self.options.max_fpr, work.keep_row_order
+        return RankingMetrics(work.slices, scored, max_fpr, metrics, work.design, keep_row_order=keep)
 
     def families(self, work: Work) -> Iterator[Family]:
         if of_kind(work.metrics, RankingMetric):
@@ -162,7 +156,7 @@ class ScoreEvaluator(LabelEvaluator):
         yield from self.of_probabilities(work, cast(Cells, counted[0]).class_weights())
 
     def _with_reason(self, each: Measured) -> Measured:
-        """Undefined, where the threshold that it needs is lacking."""
+        """A count metric, made undefined if the threshold that it needs is lacking."""
         reason = self.reason if cast(CountMetric, each.metric).needs_threshold else None
         if each.metric is NET_BENEFIT and math.isnan(self.parameters["threshold"]):
             reason = reason or "it needs one threshold for all rows, from 0 to below 1"
@@ -172,10 +166,10 @@ class ScoreEvaluator(LabelEvaluator):
             each.metric, np.full(len(each.value), np.nan), np.full(len(each.value), reason, object)
         )
 
-    def heed(self, rows: Slices) -> None:
-        self._heed_extent(score_extent(rows, self.scores))
+    def drop_unfit_metrics(self, rows: Slices) -> None:
+        self._drop_unless_probabilities(score_extent(rows, self.scores))
 
-    def _heed_extent(self, found: Array) -> None:
+    def _drop_unless_probabilities(self, found: Array) -> None:
         """Scores outside 0 to 1 are no probabilities."""
         self.metrics = [
             each for each in self.metrics if each.needs != "probabilities" or self._is_probability(found)
@@ -238,7 +232,7 @@ class ScoreEvaluator(LabelEvaluator):
     def measure_all(self, rows: Slices, design: Design, *, keep_row_order: bool) -> Evaluation:
         self._sorted = ranked = self._ranked(Work(rows, design, self.metrics, True, keep_row_order))
         scores_extent = np.array(extent(np.ravel(ranked.ranking.map(_ends)[0])))
-        self._heed_extent(scores_extent)
+        self._drop_unless_probabilities(scores_extent)
         choice, tuning = self._choice(rows, scores_extent), None
         edges = score_edges(
             rows, self.scores, np.array([0.0, 1.0]) if self.has_probabilities else scores_extent
@@ -259,10 +253,12 @@ class ScoreEvaluator(LabelEvaluator):
         row_weights *= self.layout.repetition / design.repetition
         peak = None
         if tuning and not self.reason:
-            flattery, own = flattery_of(tuning, curve, row_weights, self.options.seed)
-            found.cross_fitted = self._on_new_cases(cells, flattery, design)
+            share_optimism, own = optimism_of(tuning, curve, row_weights, self.options.seed)
+            found.cross_fitted = self._on_new_cases(cells, share_optimism, design)
             if amounts := results.family(Amounts):
-                found.cross_fitted += amounts.on_new_cases(flattery, own, self.options.interval == "wald")
+                found.cross_fitted += amounts.on_new_cases(
+                    share_optimism, own, self.options.interval == "wald"
+                )
             if tuning.criterion.goal is PROFIT:
                 expected = next(each for each in found.cross_fitted if each.metric is PROFIT)
                 peak = tuning.cut, float(results[PROFIT].value[0] - expected.value[0])
@@ -324,7 +320,7 @@ class ScoreEvaluator(LabelEvaluator):
         """A model that carries its own threshold has another one when it is fitted on all rows."""
         own = training.settings.get("threshold", {}).get(self.layout.models[self.model].name, self.threshold)
         evaluator = replace(self, layout=training.layout, threshold=own, by_fold=())
-        evaluator.heed(training.rows)
+        evaluator.drop_unfit_metrics(training.rows)
         return evaluator
 
     def row_losses(self, batch: Batch) -> RowLosses:
@@ -345,11 +341,11 @@ class ScoreEvaluator(LabelEvaluator):
         pair = self.scores(batch), self.scores._replace(model=other)(batch)
         return permutation.precision_permutation(Batch(pair, (), **batch.columns), 0, 1, self.options.seed)
 
-    def _on_new_cases(self, cells: Cells, flattery: Array, design: Design) -> list[Measured]:
+    def _on_new_cases(self, cells: Cells, share_optimism: Array, design: Design) -> list[Measured]:
         """The count metrics at the tuned threshold, less what tuning it on these rows adds."""
         is_wald, masses = self.options.interval == "wald", cells.masses
         design = replace(design, inflation=design.inflation * (1.0 if is_wald else TUNING_INFLATION))
-        expected = corrected(masses[0, :2, 0], masses[0, :2, 0] + masses[0, 2:, 0], flattery)[:, None]
+        expected = corrected(masses[0, :2, 0], masses[0, :2, 0] + masses[0, 2:, 0], share_optimism)[:, None]
         # The rows in a cell weigh about what they do on these rows, or else what their class does.
         typical = np.where(masses[0] > 0, masses, masses + masses[:, [2, 3, 0, 1]])
         measured = cell_values(expected, self.parameters, cells.metrics)
@@ -361,9 +357,9 @@ class ScoreEvaluator(LabelEvaluator):
             use_wald(measured, design)
             return measured
         # Values on the rows that chose the threshold run high, so their intervals must reach the corrected ones'.
-        for metric, each, honest in zip(cells.metrics, cells.measured, measured, strict=True):
-            if each.ends is not None and honest.ends is not None and metric.needs_threshold:
-                each.ends = np.fmin(each.ends[0], honest.ends[0]), np.fmax(each.ends[1], honest.ends[1])
+        for metric, each, adjusted in zip(cells.metrics, cells.measured, measured, strict=True):
+            if each.ends is not None and adjusted.ends is not None and metric.needs_threshold:
+                each.ends = np.fmin(each.ends[0], adjusted.ends[0]), np.fmax(each.ends[1], adjusted.ends[1])
                 each.method = "joined with the interval for new cases"
         return measured
 

@@ -34,14 +34,12 @@ _PARAMETERS = parameters_of(_DEFAULTS)
 def shortcut_for(metric: Metric) -> Shortcut | None:
     if isinstance(metric, RankingMetric) and metric.base in ("pairs", "precisions"):
         return partial(_of_ranking, metric)
-    # A level of its own marks a loss that is measured against the classes' shares, which take a pass to find.
+    # A loss with a fixed no-model level is measured against the classes' shares, which take a pass to find.
     if isinstance(metric, MeanMetric) and not isinstance(metric.no_model, float):
         return partial(_of_probabilities, metric)
-    return (
-        partial(_of_labels, metric.tree)
-        if metric in count_metrics(_PARAMETERS) and isinstance(metric, CountMetric)
-        else None
-    )
+    if isinstance(metric, CountMetric) and metric in count_metrics(_PARAMETERS):
+        return partial(_of_labels, metric.tree)
+    return None
 
 
 def _of_ranking(metric: RankingMetric, actual: Array, score: Array, weight: Array | None) -> float | None:
@@ -60,10 +58,8 @@ def _of_ranking(metric: RankingMetric, actual: Array, score: Array, weight: Arra
         total, (positives, negatives) = kernel(runs[0].steps), runs[0].totals
     else:
         ranking = LocalSortedRows([runs])
-        total, (positives, negatives) = (
-            sum(ranking.map(lambda _, run: kernel(run.steps))[0]),
-            ranking.totals[0],
-        )
+        total = sum(ranking.map(lambda _, run: kernel(run.steps))[0])
+        positives, negatives = ranking.totals[0]
     if not positives or not negatives:
         return None
     if metric.base == "precisions":
@@ -88,11 +84,8 @@ def _of_labels(tree: formula.Tree, actual: Array, predicted: Array, weight: Arra
     parts = map_chunks(cells, len(actual), size)
     if None in parts:
         return None
-    return float(
-        formula.evaluate(
-            tree, named_cells([float(sum(cell)) for cell in zip(*parts, strict=True)], _PARAMETERS)
-        )
-    )
+    totals = [float(sum(cell)) for cell in zip(*parts, strict=True)]
+    return float(formula.evaluate(tree, named_cells(totals, _PARAMETERS)))
 
 
 def _of_probabilities(metric: MeanMetric, actual: Array, score: Array, weight: Array | None) -> float | None:

@@ -13,6 +13,7 @@ from truerate.results.rows import Record
 from truerate.results.saved import encode
 from truerate.results.wording import amount, cut, in_prose, number, percent
 from truerate.tasks.binary.direction import turned
+from truerate.tasks.binary.findings import money
 from truerate.tasks.binary.steps import GOALS, steps
 from truerate.tasks.binary.sweep import FLAGGED, PROFIT, Sweep
 from truerate.tasks.classification.browser_formulas import shipped_metrics
@@ -29,7 +30,7 @@ class Slider(NamedTuple):
     """The slider as it stands before any script runs, and what the script needs to move it."""
 
     sweeps: list[Sweep]
-    # As the picker has room for them.
+    # The models' names, shortened to fit the picker.
     names: list[str]
     threshold: str
     values: dict[str, str]
@@ -63,8 +64,7 @@ def slider(report: ReportData, charts: list[Chart]) -> Slider | None:
     values["flagged"] = percent(float(first.values(FLAGGED)[start]))
     goals = [(name, _best(COUNTS[name])) for name in GOALS]
     if "profit" in report.tables:
-        earned = float(first.values(PROFIT)[start])
-        values["profit"] = number(earned, 0 if abs(earned) >= 100 else None)
+        values["profit"] = money(float(first.values(PROFIT)[start]))
         goals.insert(0, ("profit", "highest profit"))
     return Slider(
         swept,

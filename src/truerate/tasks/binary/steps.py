@@ -75,7 +75,7 @@ def _shortest(threshold: float, below: float) -> float:
 
 
 def _by_importance(report: ReportData, sweep: Sweep) -> Iterable[int]:
-    """Those that the page names elsewhere come first, or a step could lie one row from them."""
+    """The points in the order of being kept. Those named elsewhere on the page lead, lest a step lie beside one."""
     points, every = sweep.points, np.arange(len(sweep.points["tp"]))
     merits = [COUNTS[name].direction * sweep.values(COUNTS[name].tree) for name in GOALS]
     tenths = column(as_measured(report, "gains", sweep.model), "threshold")

@@ -12,6 +12,7 @@ from truerate.measures.formula import Tree
 from truerate.results.data import ReportData
 from truerate.results.rows import Record
 from truerate.tasks.binary.direction import as_measured
+from truerate.tasks.binary.findings import is_budget
 from truerate.tasks.classification.case_amounts import AMOUNTS
 from truerate.tasks.classification.charts import is_weighted, points_of
 from truerate.tasks.classification.counts import COUNTS
@@ -43,7 +44,7 @@ class Sweep(NamedTuple):
 
     @property
     def amounts(self) -> list[str]:
-        """Those that each case has its own of."""
+        """The names of the amounts that were given case by case."""
         return [name for name in AMOUNTS if name in self.points]
 
     @property
@@ -60,10 +61,10 @@ class Sweep(NamedTuple):
         return bool(cuts[-1] >= 0 and cuts[1:].max(initial=0) <= 1 and not self.negated)
 
 
-Points = Callable[[ReportData, list[str]], list[Sweep]]
+SweepsOf = Callable[[ReportData, list[str]], list[Sweep]]
 
 
-def kept_with_report(make: Points) -> Points:
+def kept_with_report(make: SweepsOf) -> SweepsOf:
     """Every chart asks for the same points, so they are made once."""
     made = WeakKeyDictionary[ReportData, dict[tuple[str, ...], list[Sweep]]]()
 
@@ -79,7 +80,7 @@ def kept_with_report(make: Points) -> Points:
 def is_on_curve(report: ReportData, model: str) -> bool:
     """A budget may end among equal scores or differ by period, and then no one threshold gives its counts."""
     (row,) = report.rows_of("thresholds", model)
-    if not row["rule"].startswith("top:"):
+    if not is_budget(row["rule"]):
         return True
     own = [report.get(cell, model).value for cell in ("tp", "fp")]
     points = [each for each in report.rows_of("curve", model) if each["threshold"] == row["threshold"]]
@@ -88,7 +89,7 @@ def is_on_curve(report: ReportData, model: str) -> bool:
 
 @kept_with_report
 def sweeps(report: ReportData, models: list[str]) -> list[Sweep]:
-    """One for each of the models that has scores."""
+    """A sweep for each of the models that has scores."""
     found = []
     for model in models:
         rows = [row for row in as_measured(report, "curve", model) if row["label"] is None]
@@ -127,7 +128,7 @@ def _rows_and_next_scores(
             found[name] = np.cumsum(rises) if is_weighted(report) else points[cell]
     if "below" in rows[0]:
         return found | {"below": np.append([rows[0]["threshold"]] * added, column(rows, "below"))}
-    # There the next score is known only where the next point is one row further.
+    # Such a report has no next scores. One is known only where the next point is one row further.
     flagged = found["positive_rows"] + found["negative_rows"]
     is_next = (np.diff(flagged) == 1) & (flagged[-1] == report.measured_rows)
     return found | {"below": np.append(np.where(is_next, points["threshold"][1:], np.nan), -np.inf)}

@@ -19,7 +19,7 @@ _SCORE_BINS = 40
 
 
 def score_edges(slices: Slices, scores: Scores, span: Array) -> Array:
-    """Of the histogram of scores, which leaves out the infinite ones."""
+    """The edges of the histogram of scores, which leaves out the infinite ones."""
 
     def finite(_: int, batch: Batch) -> Array:
         values = scores(batch)

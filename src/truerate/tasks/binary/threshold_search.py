@@ -32,7 +32,7 @@ class ThresholdSearch:
     def __init__(self, ranking: SortedRows) -> None:
         self.ranking = ranking
         (above,) = ranking.map(lambda _, run: (run.tp_above, run.fp_above, float(run.score(0))))
-        # Two by runs and one: TP and FP above each run, and in all.
+        # TP and FP above each run, and in a last column their totals.
         self.borders = np.array([*(each[:2] for each in above), ranking.totals[0]]).T
         self.can_flag_nothing = not above or above[0][2] < np.inf
 
@@ -95,7 +95,7 @@ def _promising(criterion: Criterion, borders: Array, floor: float | None = None)
     if floor is None:
         floor = np.fmax.reduce(criterion.merit(tp[1:], fp[1:], *totals), initial=-np.inf)
     # No cut inside a run beats having all of its positives and none of its negatives.
-    return criterion.merit(tp[1:], fp[:-1], *totals, hopeful=True) >= floor - 1e-9 * abs(floor) - 1e-12
+    return criterion.merit(tp[1:], fp[:-1], *totals, as_bound=True) >= floor - 1e-9 * abs(floor) - 1e-12
 
 
 def _best_level(criterion: Criterion, run: SortedRun, totals: Array) -> Cut:

@@ -26,21 +26,21 @@ def tuned(
     return AmountTuning(rows, scores, curve.points[0], criterion)
 
 
-def flattery_of(
+def optimism_of(
     tuning: Tuning | AmountTuning, curve: Curve, row_weights: Array, seed: int
 ) -> tuple[Array, dict[Metric, float]]:
-    """In the classes' flagged shares, and in a goal that those do not settle."""
+    """The optimism in the classes' flagged shares, and in the goal itself where amounts differ by case."""
     if isinstance(tuning, Tuning):
         return optimism(curve.points[1:], tuning.criterion, row_weights, seed), {}
-    flattery, added = tuning.optimism(row_weights, seed)
-    return flattery, {tuning.criterion.goal: added}
+    share_optimism, added = tuning.optimism(row_weights, seed)
+    return share_optimism, {tuning.criterion.goal: added}
 
 
 def added_by_tuning(tuning: Tuning | AmountTuning, curve: Curve, row_weights: Array, seed: int) -> float:
-    """To a goal of which more is better."""
+    """The optimism in a goal for which higher is better, such as profit."""
     cut, totals = tuning.cut, curve.points[1:, -1]
-    flattery, own = flattery_of(tuning, curve.through(*cut[1:]), row_weights, seed)
+    share_optimism, own = optimism_of(tuning, curve.through(*cut[1:]), row_weights, seed)
     if own:
         return own[tuning.criterion.goal]
-    tp, fp, *_ = corrected(np.array(cut[2:]), totals, flattery)
+    tp, fp, *_ = corrected(np.array(cut[2:]), totals, share_optimism)
     return cut.merit - float(tuning.criterion.merit(tp, fp, *totals))

@@ -14,7 +14,8 @@ from truerate.measures.metric import CountMetric, Metric
 from truerate.measures.model_metrics import ModelMetrics
 from truerate.results.data import ReportData
 from truerate.tasks.binary.amounts import expected_amounts, is_by_case
-from truerate.tasks.binary.budget_cells import Flagged, in_cells
+from truerate.tasks.binary.budget import Flagged
+from truerate.tasks.binary.budget_cells import in_cells
 from truerate.tasks.binary.direction import Scores, as_measured
 from truerate.tasks.binary.scores import ScoreEvaluator, scores_of
 from truerate.tasks.classification.cells import cell_values

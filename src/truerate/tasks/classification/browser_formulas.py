@@ -51,7 +51,7 @@ def _interval(metric: CountMetric) -> dict[str, Any] | None:
 
 
 def _moved(tree: Tree) -> Tree:
-    """The same formula at another prevalence."""
+    """A formula with its four cells moved to another prevalence."""
     if isinstance(tree, tuple):
         return (tree[0], *map(_moved, tree[1:]))
     return _AT_PREVALENCE.get(tree, tree) if isinstance(tree, str) else tree

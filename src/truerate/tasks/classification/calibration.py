@@ -14,15 +14,15 @@ from truerate.measures.metric import ANY, FROM_ZERO, LOWER, NEITHER, Group, Metr
 from truerate.results.rows import Record, records
 from truerate.stats import intervals
 from truerate.stats.design import Design
-from truerate.tasks.classification.calibration_fit import Bins, Fit, fit_slices
+from truerate.tasks.classification.calibration_fit import EqualBins, Fit, fit_slices
 from truerate.tasks.classification.logit_points import (
     CELLS_PER_LOGIT,
     CERTAIN,
     Forecasts,
     histogram,
+    histogram_points,
     logits,
     odds_of,
-    points_of,
 )
 from truerate.tasks.classification.smooth_calibration import smooth_curve
 
@@ -49,17 +49,17 @@ class _Influences(NamedTuple):
     forecasts: Forecasts
     clip: float | None
     fit: Fit
-    bins: Bins
+    bins: EqualBins
 
     def of_rows(self, index: int, batch: Batch) -> Iterator[Array]:
-        """Of each of `_METRICS`, and then of the mean residual."""
+        """The influence values of each of `_METRICS`, and then of the mean residual."""
         fit, (probability, happened) = self.fit, self.forecasts(batch)
         odds, happened = odds_of(probability, self.clip), happened.astype(float)
         logit = logits(odds)
         certain = np.flatnonzero(np.abs(logit) >= CERTAIN)
 
         def residual(values: Array, factor: Any) -> Array:
-            """From the fitted odds against the event, which it overwrites."""
+            """The outcome less its fitted probability, times a factor. It overwrites the fitted odds against."""
             values += 1
             np.subtract(happened, np.reciprocal(values, out=values), out=values)
             values[certain] = 0
@@ -163,7 +163,7 @@ class Calibration(Family):
         return error
 
     def reliability(self, level: intervals.Level) -> list[dict[str, Any]]:
-        """The first slice's curve."""
+        """The first slice's observed and predicted rates, bin by bin."""
         bins, freedom = self.bins, None if self.freedom is None else self.freedom[0]
         ends = intervals.proportion(bins.observed[0].clip(0, 1), self.bin_size[0], level, freedom)
         columns = np.array([bins.predicted[0], bins.observed[0], *ends, bins.weight[0]])[
@@ -173,7 +173,7 @@ class Calibration(Family):
 
     def curve(self, design: Design) -> list[Record]:
         """The first slice's smooth curve, with its band."""
-        points = points_of([self._first_histogram]).uncertain()
+        points = histogram_points([self._first_histogram]).uncertain()
         freedom = None if self.freedom is None else self.freedom[0]
         squared = design.of_rows(points.squared) * self.design_effect
         return smooth_curve(

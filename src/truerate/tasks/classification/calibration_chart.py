@@ -16,7 +16,7 @@ from truerate.views.view import colour_of, column
 
 
 def _fewest_rows(report: ReportData, row: Record) -> float:
-    """In a bin. With weights, the size that its score interval implies, which is never more than its rows."""
+    """A lower bound on a bin's rows. With weights, it is the size that the bin's score interval implies."""
     if not is_weighted(report):
         return float(row["cases"])
     share = row["observed"]
@@ -94,7 +94,7 @@ def calibration(report: ReportData, models: list[str], *, titles: tuple[str, str
 
 
 def _from(series: Series, low: float) -> Series:
-    """Without the points left of the axis, which would pile up on its edge."""
+    """The series without its points left of the axis, which would pile up on the edge."""
     kept = series.x >= low
     ends = series.ends and (series.ends[0][kept], series.ends[1][kept])
     return series._replace(x=series.x[kept], y=series.y[kept], ends=ends)

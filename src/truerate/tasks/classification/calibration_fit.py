@@ -8,15 +8,15 @@ import numpy as np
 from truerate.engine.batch import Array
 from truerate.engine.sums import KeyedSums
 from truerate.engine.threads import chunks, thread_map
-from truerate.tasks.classification.logit_points import Points, expit, points_of
+from truerate.tasks.classification.logit_points import Points, expit, histogram_points
 
 BINS = 10
 # A thread fits about this many cells at a time.
 _CELLS_AT_ONCE = 1 << 16
 
 
-class Bins(NamedTuple):
-    """Whole cells dealt into bins of about equal weight. Each is slices by bins."""
+class EqualBins(NamedTuple):
+    """The histogram's cells, grouped into bins of about equal weight. Each array is slices by bins."""
 
     lowest_cell: Array
     weight: Array
@@ -26,7 +26,7 @@ class Bins(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """Each has the slices along its first axis."""
+    """The sums and logistic fits of calibration. Each array has the slices along its first axis."""
 
     weight: Array
     squared: Array
@@ -47,18 +47,18 @@ class Fit(NamedTuple):
         return _ratios(self.observed, self.expected)
 
 
-def fit_slices(histograms: Sequence[KeyedSums], expected: Array) -> tuple[Fit, Bins]:
+def fit_slices(histograms: Sequence[KeyedSums], expected: Array) -> tuple[Fit, EqualBins]:
     """`expected` is each slice's sum of probabilities."""
 
     def of_slices(part: slice) -> tuple[Array, ...]:
-        points = points_of(histograms[part])
+        points = histogram_points(histograms[part])
         fit = _fit(points, expected[part])
         return *fit, *_bins(points, fit.weight)
 
     cells = sum(len(each.pieces[0][0]) for each in histograms)
     parts = chunks(len(histograms), len(histograms) * _CELLS_AT_ONCE // (cells + 1) + 1)
     found = [*map(np.concatenate, zip(*thread_map(of_slices, parts, 2 * cells), strict=True))]
-    return Fit(*found[: len(Fit._fields)]), Bins(*found[len(Fit._fields) :])
+    return Fit(*found[: len(Fit._fields)]), EqualBins(*found[len(Fit._fields) :])
 
 
 def _ratios(observed: Array, expected: Array) -> Array:
@@ -80,30 +80,15 @@ def _fit(every: Points, expected: Array) -> Fit:
         ),
         np.maximum(*map(every.sums, _spreads(every, scaled))) / expected**2,
     ]
-    weight, squared, has_certain = (
-        every.sums(every.weight),
-        every.sums(every.squared),
-        points.sizes < every.sizes,
-    )
-    return Fit(
-        weight,
-        squared,
-        observed,
-        expected,
-        has_certain,
-        lines,
-        inverse,
-        intercepts,
-        information,
-        np.array(squares).T,
-    )
+    totals = every.sums(every.weight), every.sums(every.squared), observed, expected
+    has_certain = points.sizes < every.sizes
+    return Fit(*totals, has_certain, lines, inverse, intercepts, information, np.array(squares).T)
 
 
 def _spreads(points: Points, mean: Array) -> tuple[Array, Array]:
-    """Squared residuals as they are, which run narrow in small samples, and as the fit expects, which trusts it."""
-    return np.square(points.happened - mean) * points.squared, mean * np.maximum(
-        1 - mean, 0.0
-    ) * points.squared
+    """The squared residuals, observed and expected. The first run low in small samples, the second if the fit errs."""
+    expected = mean * np.maximum(1 - mean, 0.0)
+    return np.square(points.happened - mean) * points.squared, expected * points.squared
 
 
 def _fitted(points: Points, lines: Array) -> Array:
@@ -132,7 +117,7 @@ def _overlapping(points: Points) -> Array:
 
 
 def _lines(points: Points) -> Array:
-    """By Newton's method."""
+    """Each slice's logistic intercept and slope, by Newton's method; NaN where no line fits."""
     exists = _overlapping(points)
     lines, moving = np.zeros((len(exists), 2)), exists.copy()
     for _ in range(100):
@@ -152,7 +137,7 @@ def _lines(points: Points) -> Array:
 
 
 def _intercepts(points: Points) -> Array:
-    """By Newton's method. There is none where only one class occurs."""
+    """Each slice's intercept at a slope of 1, by Newton's method; NaN where only one class occurs."""
     observed = points.sums(points.weight * points.happened)
     intercepts = np.where((observed > 0) & (points.sums(1 - points.happened) > 0), 0.0, np.nan)
     fitted = points.probability
@@ -168,7 +153,7 @@ def _intercepts(points: Points) -> Array:
     return intercepts
 
 
-def _bins(points: Points, weight: Array) -> Bins:
+def _bins(points: Points, weight: Array) -> EqualBins:
     count, is_first = len(weight), np.ones(len(points.cell) + 1, bool)
     np.not_equal(points.cell[1:], points.cell[:-1], out=is_first[1:-1])
     is_first[points.starts] = True
@@ -196,4 +181,4 @@ def _bins(points: Points, weight: Array) -> Bins:
         )
     )
     lowest = np.minimum.accumulate(by_bin(points.cell[starts], np.inf)[:, ::-1], axis=1)[:, ::-1]
-    return Bins(lowest, weights, squared, observed / weights, predicted / weights)
+    return EqualBins(lowest, weights, squared, observed / weights, predicted / weights)

@@ -9,19 +9,19 @@ from truerate.encoding.scanned_rows import ScannedRows
 from truerate.engine.batch import Array
 from truerate.options import Options
 
-# For each, the class whose amounts count; None for both.
+# For each option, whether its amounts count for the positives or for the negatives; None for both.
 AMOUNTS = {"cost_fn": True, "cost_fp": False, "revenue": True, "unit_cost": None}
 # Fourth powers of larger ones would overflow.
 _MOST = 1e50
 
 
 def amounts_by_case(options: Options) -> list[str]:
-    """Those that are a column or an array, and not one number."""
+    """The amounts that were given as a column or an array, and not as one number."""
     return [name for name in AMOUNTS if not isinstance(getattr(options, name, None), Real | None)]
 
 
 def checked_amounts(rows: ScannedRows, slot: Slot, positive: Array, known: Array | None) -> Array:
-    """NaN for a bad amount that cannot matter, such as the cost of missing a negative. `known` rows have an outcome."""
+    """A column's amounts. A bad one is refused if it counts for a row with a `known` outcome, and is otherwise NaN."""
     (option, ref), values = slot, np.asarray(rows.values[slot], float)
     if values.ndim > 1:
         rows.refuse(ref, 0, f"holds several numbers, but {option} takes one amount for each case.")

@@ -23,7 +23,7 @@ Truths = Callable[[Batch], tuple[Array, Array]]
 
 
 def cell_values(cells: Array, parameters: Parameters, metrics: Iterable[CountMetric]) -> list[Measured]:
-    """From the four cells along the first axis."""
+    """The metrics' values, from an array with TP, FP, FN and TN along its first axis."""
     names, measured = named_cells(cells, parameters), []
     for metric in metrics:
         value = formula.evaluate(metric.tree, names)
@@ -84,7 +84,7 @@ class CellSpread:
         )
 
     def _centred(self, slopes: Array) -> Array:
-        """A group's own size moves no rate."""
+        """The slopes less their mean over the rows, since a group's size alone moves no rate."""
         return slopes - (slopes * self.cells).sum(axis=1, keepdims=True) / self.cells.sum(axis=0)
 
     def _size_for_ends(self, share: Array, slopes: Array, variance: Array, size: Array) -> Array:
@@ -212,12 +212,12 @@ class Cells(Family):
             self.steps = spread.steps
 
     def class_weights(self) -> Array:
-        """Slices by two: the negatives and the positives."""
+        """The weight of the negatives and of the positives, as slices by two."""
         tp, fp, fn, tn = self.masses[0]
         return np.array([fp + tn, tp + fn]).T
 
     def slopes(self, metric: Metric) -> Array:
-        """Slices by cells."""
+        """The metric's derivative in each cell, as slices by cells."""
         return gradients([COUNTS[metric.id].tree], named_cells(self.masses[0], {}), self.parameters)[0].T
 
     def add_influence(self, metric: Metric, totals: UnitTotals, scale: Array) -> None:

@@ -102,7 +102,7 @@ COUNTS = {metric.id: metric for metric in (*COUNT_METRICS, PROFIT, NET_BENEFIT)}
 
 
 def parameters_of(options: MetricOptions) -> dict[str, float]:
-    """The names, other than the cells, that count formulas may use. An amount that each case has its own of is NaN."""
+    """The names, other than the cells, that count formulas may use. An amount given case by case is NaN."""
     named = {"g": options.g, "beta": options.beta, "cost_fn": options.cost_fn, "cost_fp": options.cost_fp}
     if getattr(options, "revenue", None) is not None:
         named |= {name: getattr(options, name) for name in PROFIT.reads}
@@ -118,7 +118,7 @@ def count_metrics(parameters: Parameters) -> list[CountMetric]:
 
 
 def with_known_parameters(metrics: list[Metric], options: MetricOptions) -> list[Metric]:
-    """Without the count metrics whose parameters were not given, such as the cost."""
+    """The metrics, less the count metrics whose parameters were not given, such as the cost."""
     known = parameters_of(options).keys()
     return [metric for metric in metrics if not isinstance(metric, CountMetric) or known >= {*metric.reads}]
 

@@ -13,10 +13,10 @@ from truerate.results.rows import Record, records
 
 TENTHS = np.arange(1, 11) / 10
 _MOST_HULL_POINTS = 300
-# The steps of a stretch are looked at in blocks.
+# The search for hull points cuts the steps into stretches, and those into blocks, of these lengths.
 _STRETCH, _BLOCK = 4096, 32
-# A run may hand on this many candidates for the hull. Those of all runs are quicker to thin together.
-_UNSIFTED_POINTS = 1000
+# A run stops thinning its hull at this many points, since those of all runs are quicker to thin together.
+_HULL_POINTS_PER_RUN = 1000
 # Just under 1, so that rounding in sums of weights never decides which row reaches a target.
 _NUDGE = 1 - 1e-9
 
@@ -80,8 +80,8 @@ def _hull_candidates(tp: Array, fp: Array) -> Array | slice:
     return np.append(blocks[high // _BLOCK] * _BLOCK + high % _BLOCK, np.arange(whole, len(tp)))
 
 
-def _ties_reaching(run: SortedRun, edges: Array) -> Array:
-    """How many ties lie at or above each edge. Two coarse searches spare unpacking every score."""
+def _ties_within(run: SortedRun, edges: Array) -> Array:
+    """`ties_at_or_above` for edges within the run. A coarse search and a fine one spare unpacking every score."""
     ties = run.ties
     stride = math.isqrt(ties // len(edges)) + 1
     blocks = (-run.tie_scores(np.arange(0, ties, stride))).searchsorted(-edges, side="right") - 1
@@ -91,11 +91,11 @@ def _ties_reaching(run: SortedRun, edges: Array) -> Array:
 
 
 def ties_at_or_above(run: SortedRun, edges: Array) -> Array:
-    """The same for edges that may lie outside the run."""
+    """How many of the run's ties lie at or above each edge."""
     highest, lowest = run.score([0, -1])
     reached = np.where(edges <= lowest, run.ties, 0)
     if (within := (edges > lowest) & (edges <= highest)).any():
-        reached[within] = _ties_reaching(run, edges[within])
+        reached[within] = _ties_within(run, edges[within])
     return reached
 
 
@@ -121,7 +121,9 @@ def _trace(targets: list[Array], edges: Array, with_hull: bool, _: int, run: Sor
     if with_hull:
         steps = run.steps
         kept = _hull_candidates(steps.tp, steps.fp)
-        hull = upper_hull(np.array([run.step_ties[kept], steps.tp[kept], steps.fp[kept]]), _UNSIFTED_POINTS)
+        hull = upper_hull(
+            np.array([run.step_ties[kept], steps.tp[kept], steps.fp[kept]]), _HULL_POINTS_PER_RUN
+        )
         hull[0] = run.tie_scores(hull[0].astype(np.intp))
 
     above = run.levels_at(ties_at_or_above(run, edges)) - first[:, None]
@@ -154,13 +156,9 @@ def curve_rows(points: Array, label: str | None) -> list[Record]:
 
 
 def _next_scores(thresholds: Array, _: int, run: SortedRun) -> tuple[Array, Array | None]:
-    """And with weights, how many positive and how many negative rows reach each threshold."""
-    (highest, lowest), below = run.score([0, -1]), np.full(len(thresholds), -np.inf)
-    below[thresholds > highest] = highest
-    ties = np.where(thresholds <= lowest, run.ties, 0)
-    if (within := (thresholds > lowest) & (thresholds <= highest)).any():
-        ties[within] = _ties_reaching(run, thresholds[within])
-        below[within] = run.tie_scores(ties[within])
+    """The highest score below each threshold and, with weights, the positive and negative rows that reach it."""
+    ties = ties_at_or_above(run, thresholds)
+    below = np.where(thresholds > run.score(-1), run.tie_scores(ties.clip(max=run.ties - 1)), -np.inf)
     if run.rows.weight is None:
         return below, None
     ends, positive, count = run.borders[ties], run.rows.actual, run.rows.count

@@ -9,6 +9,7 @@ import numpy as np
 from truerate.engine.batch import Array, Batch
 from truerate.engine.local import LocalSlices
 from truerate.engine.passes import Slices
+from truerate.engine.sums import weighted
 from truerate.measures.drift import Bins, deciles, reference_bins
 from truerate.measures.family import Family, Measured, of_kind
 from truerate.measures.mean_metric import MeanMetric
@@ -67,7 +68,7 @@ class ClassEvaluator(Evaluator):
         return any(metric.needs == "probabilities" for metric in self.metrics)
 
     def class_weights(self, results: ModelMetrics) -> Array:
-        """Slices by classes."""
+        """The weight of each actual class, as slices by classes."""
         raise NotImplementedError
 
     def labels(self, batch: Batch) -> Array:
@@ -102,7 +103,7 @@ class ClassEvaluator(Evaluator):
         return Means(slices, view, SIGNS_OF_FAULT, design).measured if self.has_probabilities else []
 
     def score_bins(self, reference: Slices) -> Bins:
-        """Labels go by their classes, and several probabilities by the greatest."""
+        """Predicted labels are binned by class, and rows of several probabilities by the greatest."""
         values = partial(_outputs, self.model)
         has_scores = self.layout.models[self.model].kind in ("score", "probabilities")
         edges = deciles(reference, values) if has_scores else np.arange(1.0, len(self.layout.classes))
@@ -129,7 +130,7 @@ class ClassEvaluator(Evaluator):
     def expected_of(
         self, slices: Slices, metric: Metric, line: Line | None, known: ModelMetrics | None
     ) -> Array | None:
-        """Of one of this model's own metrics; None where it cannot be told."""
+        """`expected` for a metric that this model has; None where its probabilities do not give one."""
         if (
             not isinstance(metric, MeanMetric)
             or metric.also
@@ -176,7 +177,7 @@ class ClassEvaluator(Evaluator):
         sizes = np.bincount(classes, mass, len(self.layout.classes))
 
         def class_means(loss: Array) -> Array:
-            sums = np.bincount(classes, loss if mass is None else loss * mass, len(sizes))
+            sums = np.bincount(classes, weighted(loss, mass), len(sizes))
             return sums / np.where(sizes > 0, sizes, 1.0)
 
         if not self.has_probabilities:

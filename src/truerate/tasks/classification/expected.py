@@ -10,11 +10,12 @@ import numpy as np
 from truerate.engine.batch import Array, Batch
 from truerate.engine.passes import Slices, SortedRows
 from truerate.engine.sorted_run import SortedRun, Steps, running
-from truerate.engine.sums import dot
+from truerate.engine.sums import dot, weighted
 from truerate.measures.mean_metric import MeanMetric
 from truerate.measures.means import RowsOf
 from truerate.results.rows import Record
 from truerate.tasks.classification import ranking_kernels as kernels
+from truerate.tasks.classification.logit_points import expit
 from truerate.tasks.classification.ranking import RankingMetric, base_values, step_sums
 
 # From a batch to each row's chance of each class, as rows by classes.
@@ -43,7 +44,7 @@ def line_through(reliability: list[Record]) -> Line | None:
     )
     inputs, line = np.array([np.ones(len(rows)), np.log(score / (1 - score))]), np.zeros(2)
     for _ in range(50 if len(rows) > 1 else 0):
-        fitted = 1 / (1 + np.exp(-line @ inputs))
+        fitted = expit(line @ inputs)
         information = (inputs * cases * fitted * (1 - fitted)) @ inputs.T
         line += (step := np.linalg.lstsq(information, inputs @ (cases * (observed - fitted)))[0])
         if np.abs(step).max() < 1e-9:
@@ -75,7 +76,7 @@ def expected_margins(slices: Slices, chances: Chances, labels: Callable[[Batch],
         right, classes = chance[np.arange(len(batch)), predicted], chance.shape[1]
         return np.array(
             [
-                np.bincount(predicted, right if mass is None else right * mass, classes),
+                np.bincount(predicted, weighted(right, mass), classes),
                 chance.sum(axis=0, dtype=float) if mass is None else mass @ chance,
                 np.bincount(predicted, mass, classes),
             ]
@@ -130,14 +131,14 @@ def _rank_sums(line: Line | None, _: int, run: SortedRun) -> Array:
 
 
 def _expected_auc(ranking: SortedRows, line: Line | None) -> Array:
-    """From the rank sum, in one pass. Every report with segments asks for it."""
+    """The expected AUC from the rank sum, in one pass, because every report with segments asks for it."""
     sums = [sum(runs, np.zeros(3)) for runs in ranking.map(partial(_rank_sums, line))]
     positives, weight, above = np.array(sums).T
     return kernels.auc(above - positives * positives / 2, positives, weight - positives).clip(0, 1)
 
 
 def expected_ranking(ranking: SortedRows, line: Line | None, metric: RankingMetric, max_fpr: float) -> Array:
-    """Every score is a step, at which some of the weight is positive."""
+    """A ranking metric's expected value. Every distinct score is a step, with its expected weight of positives."""
     offset, factor = metric.scale(max_fpr)
     if metric.base == "pairs":
         return offset + factor * _expected_auc(ranking, line)

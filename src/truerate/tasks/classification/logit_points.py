@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from truerate.engine.batch import Array, Batch
-from truerate.engine.sums import KeyedSums, dot
+from truerate.engine.sums import KeyedSums, dot, weighted
 from truerate.tasks.classification.losses import clipped
 
 CELLS_PER_LOGIT = 64
@@ -37,7 +37,7 @@ def expit(logit: Array) -> Array:
 
 
 def histogram(forecasts: Forecasts, clip: float | None, _: int, batch: Batch) -> tuple[KeyedSums, float]:
-    """Also the sum of the probabilities, which the cells give only nearly."""
+    """A batch's histogram, and its exact sum of probabilities. A key is twice the cell, plus the outcome."""
     probability, happened = forecasts(batch)
     odds = odds_of(probability, clip)
     offset = logits(odds, out=odds)
@@ -48,7 +48,7 @@ def histogram(forecasts: Forecasts, clip: float | None, _: int, batch: Batch) ->
     key += key
     key += happened
     mass = batch.mass()
-    first = offset if mass is None else offset * mass
+    first = weighted(offset, mass)
     sums = KeyedSums.of(key, mass, batch.mass(2), first, first * offset)
     return sums, dot(mass, probability.astype(float, copy=False))
 
@@ -72,7 +72,7 @@ class Points:
         self._filled = self.sizes.nonzero()[0]
 
     def spread(self, by_slice: Array) -> Array:
-        """Each point's entry."""
+        """One value for each slice, repeated for each of its points."""
         return by_slice if len(by_slice) == 1 else by_slice.repeat(self.sizes)
 
     def by_slice(self, combine: np.ufunc, values: Array, empty: float) -> Array:
@@ -99,7 +99,7 @@ class Points:
         return self.where(np.abs(self.cell) < CERTAIN * CELLS_PER_LOGIT)
 
 
-def points_of(histograms: Sequence[KeyedSums]) -> Points:
+def histogram_points(histograms: Sequence[KeyedSums]) -> Points:
     totals = [each.totals() for each in histograms]
     keys = np.concatenate([keys for keys, _ in totals])
     weight, squared, first, second = np.concatenate([sums for _, sums in totals], axis=1)

@@ -30,7 +30,7 @@ def sigmoid(logits: Array) -> Array:
 
 
 def log_odds(logits: Array) -> Array:
-    """Of each class against the rest, so that their sigmoid is the softmax. Each row's greatest must be finite."""
+    """Each class's log odds against the rest, whose sigmoid is the softmax. A row's greatest must be finite."""
     shifted = logits - logits.max(axis=1, keepdims=True)
     others = shifted.copy()
     others[np.arange(len(others)), shifted.argmax(axis=1)] = -np.inf
@@ -44,7 +44,7 @@ def log_odds(logits: Array) -> Array:
 
 
 def log_loss(of_true_class: Array) -> Array:
-    """From the log odds."""
+    """Each row's log loss, from the log odds of its true class."""
     return np.logaddexp(0.0, -of_true_class)
 
 

@@ -48,7 +48,7 @@ def _passes(rows: ProbabilityRows) -> Array:
 
 
 def _worst_surprise(sums: LossSums) -> Array:
-    # A row that is scored like one of another class gets less for its own than the model typically withholds.
+    # A badly wrong row gives its class about the probability that a typical row leaves for the other classes.
     return 1 - np.log(np.clip(sums.totals[_surprise] / sums.weight, 0.1 / sums.rows, 0.5))
 
 
@@ -81,20 +81,20 @@ PROBABILITY_METRICS = (
 
 
 def _brier(rows: ProbabilityRows) -> Array:
-    """Summed over the classes."""
+    """Each row's Brier score, summed over the classes even where there are two."""
     if rows.predicted.ndim == 1:
         return 2 * _shortfall(rows)
     return losses.brier_over_classes(rows.actual, rows.predicted)
 
 
 def _beyond_expected(rows: ProbabilityRows) -> Array:
-    """True probabilities make this 0 on average, however hard the cases are (Spiegelhalter)."""
+    """The Brier score less its expectation, which is 0 on average for true probabilities (Spiegelhalter)."""
     p = rows.predicted.astype(float, copy=False)
     return _brier(rows) - (2 * p * (1 - p) if p.ndim == 1 else 1 - np.einsum("ij,ij->i", p, p))
 
 
 def _residual(rows: ProbabilityRows) -> Array:
-    """The above is blind to probabilities near a half that are all too high. Several classes go by the likeliest."""
+    """The outcome less its probability (the likeliest class's, of several). It shows a bias even near a half."""
     if rows.predicted.ndim == 1:
         return rows.actual - rows.predicted.astype(float, copy=False)
     likeliest = rows.predicted.max(axis=1).astype(float, copy=False)

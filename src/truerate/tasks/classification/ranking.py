@@ -79,8 +79,8 @@ def base_values(sums: Array, positives: Array, negatives: Array) -> dict[str, Ar
 
 class _RunSums(NamedTuple):
     steps: Array
-    # How much a positive, and a negative, above the run would move its sum of precisions.
-    pulls: Array
+    # How much one more positive, and one more negative, above the run would move its sum of precisions.
+    slopes: Array
     # Of the positives and of the negatives.
     squared_weight: Array
     rows: Array
@@ -101,23 +101,23 @@ class RankingSums:
     # Recall at max_fpr.
     recall: Array = field(default_factory=lambda: np.zeros(0))
     gaps: list[kernels.Gap] = field(default_factory=list)
-    # For each slice and run, the precision pulls of that run and all below it.
-    pulls: list[Array] = field(default_factory=list)
+    # For each slice and run, the `precision_slopes` summed over that run and all below it.
+    slopes: list[Array] = field(default_factory=list)
 
     def summarise(self, in_full: bool, index: int, run: SortedRun) -> _RunSums:
         positives, negatives = self.totals[index]
-        pulls, rows = np.zeros(2), np.array(run.class_sums(run.rows.count) if in_full else (0.0, 0.0))
-        with_pulls = in_full and "precisions" in self.bases
-        others = [base for base in self.bases if not (with_pulls and base == "precisions")]
+        slopes, rows = np.zeros(2), np.array(run.class_sums(run.rows.count) if in_full else (0.0, 0.0))
+        with_slopes = in_full and "precisions" in self.bases
+        others = [base for base in self.bases if not (with_slopes and base == "precisions")]
         sums = np.array(step_sums(others, self.max_fpr, run.steps, negatives))
-        if with_pulls:
-            sums[1], *pulls[:] = kernels.precision_sums(run.steps)
+        if with_slopes:
+            sums[1], *slopes[:] = kernels.precision_sums(run.steps)
         squared = (
             np.array(run.class_sums(run.rows.mass(2))) if in_full and run.rows.weight is not None else rows
         )
         has_gap = "gap" in self.bases and positives and negatives
         gap = kernels.widest_gap(run.steps, positives, negatives) if has_gap else kernels.Gap(0, 0, 0)
-        return _RunSums(sums, pulls, squared, rows, gap)
+        return _RunSums(sums, slopes, squared, rows, gap)
 
     def influence(self, base: str, index: int, run: SortedRun) -> Influence:
         positives, negatives = self.totals[index]
@@ -127,7 +127,7 @@ class RankingSums:
         if base == "pairs":
             return kernels.auc_influence(run, value, positives, negatives)
         if base == "precisions":
-            return kernels.precision_influence(run, value, positives, *self.pulls[index][run.index])
+            return kernels.precision_influence(run, value, positives, *self.slopes[index][run.index])
         if base == "gap":
             return kernels.gap_influence(run, self.gaps[index], positives, negatives)
         return kernels.partial_influence(run, value, self.recall[index], self.max_fpr, positives, negatives)
@@ -162,7 +162,7 @@ class RankingMetrics(Family):
             runs or [_NO_RUN] for runs in self.ranking.map(partial(sums.summarise, design is not None))
         ]
         for runs in by_slice:
-            sums.pulls.append(np.cumsum([run.pulls for run in runs[::-1]], axis=0)[::-1])
+            sums.slopes.append(np.cumsum([run.slopes for run in runs[::-1]], axis=0)[::-1])
             sums.gaps.append(
                 runs[kernels.first_best(np.array([run.gap.size for run in runs])) if runs[1:] else 0].gap
             )
@@ -194,7 +194,7 @@ class RankingMetrics(Family):
 
     @property
     def independent_rows(self) -> Array:
-        """In the first slice, how many the positives and the negatives are worth. It needs the intervals."""
+        """The effective numbers of positives and of negatives in the first slice. It needs the intervals."""
         first = self.measured[0]
         assert first.size is not None and first.other_size is not None and self.design is not None
         return np.array([first.size[0], first.other_size[0]]) * self.design.inflation
@@ -227,10 +227,7 @@ class RankingMetrics(Family):
             factors = unbiased(self.rows if base == "pairs" else self.rows.sum(axis=0))
             each.variance, sizes = design.of_rows((squares[at] * factors).sum(axis=0)), rows
             if design.grouped:
-                of_rows, each.variance = (
-                    each.variance,
-                    design.of_groups(by_group[at], self.slices.units()),
-                )
+                of_rows, each.variance = each.variance, design.of_groups(by_group[at], self.slices.units())
                 effect = np.where(of_rows > 1e-24, np.fmax(each.variance / of_rows, 1.0), np.inf)
                 sizes = np.minimum(np.maximum(rows / effect, groups / design.inflation), rows)
             each.size, each.other_size, each.freedom = sizes[0], sizes[1], freedom
@@ -242,7 +239,7 @@ class RankingMetrics(Family):
         if not self.keep_row_order:
             self.keep_row_order = True
             self.release()
-            # A sort that keeps the row order may be cut into other runs, and the pulls are held by run.
+            # A sort that keeps the row order may be cut into other runs, and the slopes are held by run.
             fresh = RankingMetrics(
                 self.slices, self.scored, self.sums.max_fpr, self.metrics, self.design, keep_row_order=True
             )
@@ -252,10 +249,8 @@ class RankingMetrics(Family):
         influence = partial(sums.per_row, base)
         if base == "pairs" and self.design is not None and not self.design.grouped:
             # The caller applies n/(n − 1), where DeLong has a factor per class.
-            by_class = np.nan_to_num(np.sqrt(unbiased(self.rows) / unbiased(self.rows.sum(axis=0))), nan=1).T[
-                :, ::-1
-            ]
-            influence = partial(_by_class, influence, by_class)
+            by_class = np.nan_to_num(np.sqrt(unbiased(self.rows) / unbiased(self.rows.sum(axis=0))), nan=1)
+            influence = partial(_by_class, influence, by_class.T[:, ::-1])
         totals.add_ranked(self.ranking, partial(scaled, influence, scale * metric.scale(sums.max_fpr)[1]))
 
     def resampler(self, index: int, batch: Batch) -> Resampler:
@@ -286,7 +281,7 @@ def _by_class(
 
 
 def add_ranking_interval(max_fpr: float, each: Measured, level: intervals.Level) -> None:
-    """From a ranking metric's value, variance and sizes. The mean over folds goes through here too."""
+    """Set a ranking metric's interval from its value, variance and sizes. The mean over folds uses this too."""
     assert each.variance is not None and each.size is not None and each.other_size is not None
     assert isinstance(each.metric, RankingMetric)
     base, (offset, factor) = each.metric.base, each.metric.scale(max_fpr)

@@ -64,7 +64,7 @@ def precision_sum(steps: Steps) -> Any:
     return _over_positives(steps, _precision(steps)[0])
 
 
-def precision_pulls(steps: Steps) -> tuple[Array, Array, Array]:
+def precision_slopes(steps: Steps) -> tuple[Array, Array, Array]:
     """Each step's precision, and how a positive above it raises and a negative above it lowers the sum."""
     precision, flagged = _precision(steps)
     share = np.divide(1.0 if steps.gained is None else steps.gained, flagged, out=flagged)
@@ -73,17 +73,17 @@ def precision_pulls(steps: Steps) -> tuple[Array, Array, Array]:
 
 
 def precision_sums(steps: Steps) -> list[float]:
-    """The sum of precisions and of both pulls."""
-    precision, raises, lowers = precision_pulls(steps)
+    """The sum of precisions, and the sums of both `precision_slopes`."""
+    precision, raises, lowers = precision_slopes(steps)
     return [dot(steps.gained, precision), dot(None, raises), dot(None, lowers)]
 
 
 def precision_influence(
     run: SortedRun, value: float, positives: float, raises: float, lowers: float
 ) -> Influence:
-    """`raises` and `lowers` are the pulls summed over this run and all below it."""
-    precision, *pulls = precision_pulls(run.steps)
-    above = running_pair(*pulls)
+    """`raises` and `lowers` are the slopes summed over this run and all below it."""
+    precision, *slopes = precision_slopes(run.steps)
+    above = running_pair(*slopes)
     between = np.subtract(above.imag, lowers)
     precision -= above.real[:-1]
     precision += raises - value
@@ -115,7 +115,7 @@ def partial_sums(steps: Steps, limit: Any) -> tuple[Any, Any]:
 def partial_influence(
     run: SortedRun, raw: float, recall: float, max_fpr: float, positives: float, negatives: float
 ) -> Influence:
-    """`recall` is that at `max_fpr`."""
+    """The influence values of the raw partial area. `recall` is the recall at `max_fpr`."""
     mean = raw + (1 - max_fpr) * recall
     if run.fp_above >= max_fpr * negatives:
         return Influence(-raw / positives, (recall - mean) / negatives, (recall - mean) / negatives)

@@ -32,12 +32,12 @@ def is_rounded(view: View, rows: int) -> bool:
 
 
 def blurred(value: float, written: Callable[[float], str] = amount) -> str:
-    """To one digit."""
+    """A value rounded to one significant digit, and marked as such."""
     return f"≈{written(float(f'{value:.0e}'))}"
 
 
 def cases(view: View, value: float, rows: int, written: Callable[[float], str] = amount) -> str:
-    """The weight of so many rows, or with `written` their share."""
+    """A weight or share as text, rounded if the rows behind it are few."""
     return blurred(value, written) if is_rounded(view, rows) else written(value)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from truerate.engine.batch import Array
 from truerate.results.rows import Record, records
+from truerate.tasks.classification.logit_points import expit
 
 # The quantiles of the scores at which the knots stand, by how many events of the rarer class can carry them.
 _KNOTS = ((100, (0.05, 0.35, 0.65, 0.95)), (30, (0.1, 0.5, 0.9)), (5, ()))
@@ -24,7 +25,7 @@ def _basis(logit: Array, knots: Array) -> Array:
 def smooth_curve(
     logit: Array, happened: Array, weight: Array, squared: Array, critical: float
 ) -> list[Record]:
-    """From weighted points in rising order. `squared` is each one's share of the variance; none where too few."""
+    """The curve through points of rising logit, with their weights and squared weights; empty if events are few."""
     events = min((weight @ side) ** 2 / max(squared @ side, 1e-300) for side in (happened, 1 - happened))
     shares = next((shares for least, shares in _KNOTS if events >= least - 1e-6), None)
     if shares is None:
@@ -38,7 +39,7 @@ def smooth_curve(
         # The ridge is for scores that have fewer values than the spline has terms.
         coefficients, ridge = np.zeros(len(basis)), np.eye(len(basis)) * 1e-12 * weight.sum()
         for _ in range(30):
-            fitted = 1 / (1 + np.exp(-(coefficients @ basis)))
+            fitted = expit(coefficients @ basis)
             spread = fitted * (1 - fitted)
             information = (basis * (weight * spread)) @ basis.T
             inverse = np.linalg.inv(information + ridge)
@@ -49,9 +50,7 @@ def smooth_curve(
                 covariance = inverse @ (basis * (squared * spread)) @ basis.T @ inverse
                 reach = critical * np.sqrt(np.maximum((covariance @ rows * rows).sum(axis=0), 0.0))
                 centre = coefficients @ rows
-                score, observed, lower, upper = 1 / (
-                    1 + np.exp(-np.array([at, centre, centre - reach, centre + reach]))
-                )
+                score, observed, lower, upper = expit(np.array([at, centre, centre - reach, centre + reach]))
                 return records(score=score, observed=observed, low=lower, high=upper)
     # The classes do not overlap, so not even a line fits.
     return []

@@ -71,7 +71,7 @@ class Classification(Task):
         return {"actual": actual, "predicted": {"model": prediction}, "classes": ()}
 
     def is_score(self, metric: Metric, column: Any, options: EvaluateOptions) -> bool:
-        """Of a metric function's one column of predictions."""
+        """Whether the one column of predictions that a metric function got holds scores, and not labels."""
         raise NotImplementedError
 
     def options_of(self, metric: Metric, options: EvaluateOptions) -> set[str]:

@@ -35,7 +35,7 @@ def _loss_of(metric: Metric) -> Loss | None:
 
 
 class _Cases(Family):
-    """It keeps the summary with the results of the slices that it is of."""
+    """The number of cases. It also carries the slices' summary, for the tables and the no-model level."""
 
     def __init__(self, summary: RegressionSummary) -> None:
         super().__init__(Measured(CASES, summary.weight))
@@ -51,7 +51,7 @@ class RegressionEvaluator(Evaluator):
 
     def families(self, work: Work) -> Iterator[Family]:
         means, summary = of_kind(work.metrics, MeanMetric), None
-        # A plain mean of errors needs no first look.
+        # Plain means of errors do not need the pass that makes the summary.
         if len(means) < len(work.metrics) or any(metric.also for metric in means):
             summary = regression_summary(work.slices, self.model)
         if plain := [metric for metric in means if metric not in CENTRED]:
@@ -70,7 +70,7 @@ class RegressionEvaluator(Evaluator):
             yield _Cases(summary)
 
     def saved_score_bins(self, saved: ReportData, model: str) -> Bins | None:
-        """From the density, if it holds nearly all the rows. It leaves out those that lie far off."""
+        """Bins from the table `density`, unless that leaves out many rows as too far off."""
         rows = saved.rows_of("density", model)
         edges, places = np.unique([row["predicted_low"] for row in rows], return_inverse=True)
         above = np.bincount(places, [row["count"] for row in rows])[::-1].cumsum()[::-1]
@@ -91,7 +91,7 @@ class RegressionEvaluator(Evaluator):
 
     def no_model(self, results: ModelMetrics, ranking: Metric) -> dict[str, float]:
         levels = super().no_model(results, ranking)
-        # These are 0 only for the mean.
+        # R² and the bias are 0 only where the constant is the mean outcome.
         return {
             name: level
             for name, level in levels.items()

@@ -17,11 +17,11 @@ _GRID = 40
 _FAR_WORSE = 5
 _MOST_RECENTRINGS = 10
 
-_Survey = tuple[list[KeyedSums], Array]
+_Spreads = tuple[list[KeyedSums], Array]
 
 
 def histogram_tables(rows: Slices, models: list[str], summary: RegressionSummary) -> dict[str, list[Record]]:
-    """`summary` is the first model's."""
+    """The tables `density` and `residuals` of all models. `summary` is the first model's."""
     least, greatest = summary.actual[0]
     span, reach = _axes(rows, min(max(0.0, least), greatest), summary.predicted[0])
     edges, error_edges = (np.linspace(ends[0], ends[1], _GRID + 1) for ends in (span, reach))
@@ -53,7 +53,7 @@ def histogram_tables(rows: Slices, models: list[str], summary: RegressionSummary
 
 def _axes(rows: Slices, centre: float, first_extent: Array) -> tuple[Array, Array]:
     """The range of the outcomes and predictions, and that of the errors."""
-    (outcomes, *errors), extents = rows.reduce(partial(_survey, centre, first_extent), _merged)[0]
+    (outcomes, *errors), extents = rows.reduce(partial(_spreads, centre, first_extent), _merged)[0]
     offsets = usual_range(outcomes)
     for _ in range(_MOST_RECENTRINGS):
         # Far from the centre, the cells are too wide to show how the outcomes spread.
@@ -75,18 +75,18 @@ def _outcome_cells(centre: float, _: int, batch: Batch) -> KeyedSums:
     return cell_counts(batch.actual - centre, batch.count)
 
 
-def _survey(centre: float, first_extent: Array, index: int, batch: Batch) -> _Survey:
+def _spreads(centre: float, first_extent: Array, index: int, batch: Batch) -> _Spreads:
     errors = [cell_counts(predicted - batch.actual, batch.count) for predicted in batch.predictions]
     extents = np.array([first_extent, *map(extent, batch.predictions[1:])])
     return [_outcome_cells(centre, index, batch), *errors], extents
 
 
-def _merged(left: _Survey, right: _Survey) -> _Survey:
+def _merged(left: _Spreads, right: _Spreads) -> _Spreads:
     return list(map(operator.add, left[0], right[0])), widest(left[1], right[1])
 
 
 def _grid_cells(values: Array, ends: Array, work: Array) -> Array:
-    """Cells 0 and _GRID + 1 take what lies outside."""
+    """Each value's cell between the two ends. Cells 0 and _GRID + 1 take what lies outside."""
     cell = np.subtract(values, ends[0] - (ends[1] - ends[0]) / _GRID * (1 + 1e-8), out=work)
     cell *= _GRID * (1 - 1e-9) / (ends[1] - ends[0])
     return cell.clip(0, _GRID + 1, out=cell).astype(np.int32)

@@ -56,20 +56,8 @@ class MedianError(Family):
         # The median moves by this much for each unit that the share below it moves.
         self.sparsity = se * 2 * np.sqrt(rows)
         self.influence = partial(_above_median, self.sizes, median, summary.weight)
-        self.measured = [
-            Measured(
-                MEDIAN_ERROR,
-                median,
-                None,
-                None,
-                se * se,
-                (low, high),
-                "order statistics",
-                rows,
-                None,
-                freedom,
-            )
-        ]
+        found = Measured(MEDIAN_ERROR, median, variance=se * se, ends=(low, high), size=rows, freedom=freedom)
+        found.method, self.measured = "order statistics", [found]
 
     def add_influence(self, metric: Metric, totals: UnitTotals, scale: Array) -> None:
         totals.add_rows(partial(scaled, self.influence, scale * self.sparsity))

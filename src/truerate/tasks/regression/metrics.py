@@ -47,7 +47,7 @@ def _relative(rows: ErrorRows) -> Array:
 def squared_log_error(rows: ErrorRows) -> Array:
     values = rows.actual + 1
     if not rows.predicted.strides[0]:
-        # No model predicts one number for all rows, and logarithms far from 0 are quicker.
+        # The no-model prediction is one number for all rows, so its logarithm is taken once.
         np.log(values, out=values)
         values -= np.log(rows.predicted[:1] + 1)
         return np.square(values, out=values)
@@ -68,7 +68,7 @@ def _spread(rows: ErrorRows) -> Array:
 
 
 def _cross(rows: ErrorRows) -> Array:
-    """Its square is the product of the squared error and the spread."""
+    """A loss whose square is the product of `_squared` and `_spread`, for their covariance."""
     return rows.error * rows.deviation
 
 

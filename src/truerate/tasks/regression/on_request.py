@@ -21,7 +21,7 @@ from truerate.tasks.regression.summary import RegressionSummary
 
 
 class Centres(NamedTuple):
-    """Of each slice. They are the `summary` of the rows that the metrics in `CENTRED` see."""
+    """Each slice's mean and median outcome and mean error: the `Rows.summary` for the metrics in `CENTRED`."""
 
     mean: Array
     median: Array | None

@@ -12,7 +12,7 @@ _TAIL = 0.05
 
 
 def cell_counts(values: Array, count: Array | None) -> KeyedSums:
-    """Overwrites `values`."""
+    """The rows in each cell of the histogram. It overwrites `values`."""
     keys = values.view(np.uint64)
     keys >>= _DROPPED_BITS
     return KeyedSums.of(keys.view(np.int64), count, below=2 * _SIGN)

@@ -10,7 +10,7 @@ from truerate.engine.sums import dot, extent, widest
 
 
 class RegressionSummary(NamedTuple):
-    """Of each slice. The extents are slices by two."""
+    """For each slice: the least and greatest outcome and prediction (slices by two), the mean outcome and sizes."""
 
     actual: Array
     predicted: Array
@@ -34,8 +34,6 @@ def regression_summary(slices: Slices, model: int) -> RegressionSummary:
         return extents, np.append(dot(batch.mass(), batch.actual), batch.masses())
 
     merged = slices.reduce(summarise, lambda a, b: (widest(a[0], b[0]), a[1] + b[1]))
-    extents, (total, weight, squared, rows) = (
-        np.array([a for a, _ in merged]),
-        np.array([b for _, b in merged]).T,
-    )
+    extents, sums = map(np.array, zip(*merged, strict=True))
+    total, weight, squared, rows = sums.T
     return RegressionSummary(extents[:, 0], extents[:, 1], total / weight, weight, squared, rows)

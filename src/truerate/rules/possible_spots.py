@@ -11,7 +11,7 @@ from truerate.options import ReportOptions
 from truerate.rules.binned_table import BinnedTable, packed, positions_in
 from truerate.rules.conditions import Condition, covered
 from truerate.rules.excess import FEWEST_UNITS, Sample, strata_of
-from truerate.rules.search import BeamSearch, Scores, standing_out
+from truerate.rules.search import BeamSearch, CandidateScores, standing_out
 from truerate.rules.sums import Rule, Sums
 from truerate.tasks.evaluator import RowLosses
 
@@ -23,7 +23,7 @@ _SEARCHED_CONDITION_LEVEL = 1e-3
 
 
 @dataclass
-class Evidence:
+class SampleLosses:
     """One model's losses on some rows."""
 
     sample: Sample
@@ -31,7 +31,7 @@ class Evidence:
     strata: Array
 
     @classmethod
-    def of(cls, sample: Sample, losses: RowLosses) -> "Evidence":
+    def of(cls, sample: Sample, losses: RowLosses) -> "SampleLosses":
         return cls(sample, losses.searched[sample.rows], strata_of(losses.outlook[sample.rows], sample.units))
 
     def p_value(self, inside: Array, among: Array) -> float:
@@ -68,10 +68,10 @@ def meeting_all(masks: list[Array]) -> Array:
 class _Excess:
     """Covering quality with the excess loss for TP and the rows for FP: excess/(rows + g)."""
 
-    def __init__(self, binned: BinnedTable, evidence: Evidence, among: Array) -> None:
-        sample = evidence.sample
+    def __init__(self, binned: BinnedTable, searched: SampleLosses, among: Array) -> None:
+        sample = searched.sample
         self.binned, self.among, self.mass = binned, packed(among), sample.mass
-        excess = self.mass * sample.centred(evidence.loss, evidence.strata, among)
+        excess = self.mass * sample.centred(searched.loss, searched.strata, among)
         self.wanted = packed(excess > 0)
         self.excess = Sums(binned, self.among, excess)
         self.size = Sums(binned, self.among, None if (self.mass == 1).all() else self.mass)
@@ -79,7 +79,7 @@ class _Excess:
         self.g = _G * self.total
         self.least = self.total * max(_LEAST_SUPPORT, 2 * FEWEST_UNITS / sample.units)
 
-    def scores(self, rule: Rule, *, last: bool) -> Scores:
+    def scores(self, rule: Rule, *, last: bool) -> CandidateScores:
         excess, size = self.excess.of(rule), self.size.of(rule)
         most = min(
             self.mass[positions_in(rule.cover & self.among)].sum() * (1 - 1e-9), self.total - self.least
@@ -87,22 +87,22 @@ class _Excess:
         allowed = self.binned.is_offered & (size >= self.least) & (size <= most)
         # Where half the rows are weak, the mean that their excess is measured from is half theirs.
         quality = np.where(allowed, excess / (size * (1 - size / self.total) + self.g), -np.inf)
-        return Scores(quality, quality, quality if last else standing_out(excess, size, allowed))
+        return CandidateScores(quality, quality, quality if last else standing_out(excess, size, allowed))
 
 
-def suspects(
-    search: BeamSearch, evidence: Evidence, frame: pl.DataFrame, options: ReportOptions
+def possible_spots(
+    search: BeamSearch, searched: SampleLosses, frame: pl.DataFrame, options: ReportOptions
 ) -> Iterator[list[Condition]]:
-    """Each from the rows that the earlier ones leave."""
+    """Rules that may be weak spots, each found among the rows that the earlier ones leave."""
     binned, among = search.binned, np.ones(search.binned.rows, bool)
     for _ in range(MOST_SPOTS):
-        if (rule := search.best(_Excess(binned, evidence, among))) is None:
+        if (rule := search.best(_Excess(binned, searched, among))) is None:
             return
         masks = {
-            each: covered(frame, [each], options)[evidence.sample.rows]
+            each: covered(frame, [each], options)[searched.sample.rows]
             for each in binned.conditions(rule.candidates)
         }
-        conditions = evidence.needed(masks, among, _SEARCHED_CONDITION_LEVEL)
+        conditions = searched.needed(masks, among, _SEARCHED_CONDITION_LEVEL)
         inside = meeting_all([masks[each] for each in conditions])
         yield conditions
         among = among & ~inside
