@@ -1,6 +1,6 @@
 """Everything through every interface, at four sizes, ranked by its distance from a peer or from one sort.
 
-    python -m benchmarks.sweep [--sizes 100 10000] [-k WORDS] [--show 15]
+    make sweep SWEEP="--sizes 100 10000 -k WORDS --show 15"
 
 Each line gives our time and its ratio to the peer's (under 1 is faster), or to `np.sort` of as many floats.
 """
