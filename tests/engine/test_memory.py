@@ -96,3 +96,15 @@ def test_a_full_disk_is_explained(files, little_memory, monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", full)
     with pytest.raises(tr.InputError, match=r"No space left on device.*TMPDIR"):
         tr.evaluate(files[:3], actual="actual", score="score")
+
+
+def test_a_ranking_with_few_positives_keeps_no_array_for_every_row(little_memory, monkeypatch):
+    monkeypatch.setattr(local, "_CACHED_ROWS", 1 << 15)
+    random, rows = np.random.default_rng(0), 1 << 19
+    columns = {
+        "actual": random.random(rows) < 0.02,
+        "score": random.random(rows),
+        "threshold": "best:informedness",
+    }
+    peak_bytes(None, columns)
+    assert peak_bytes(None, columns) < 20 * rows

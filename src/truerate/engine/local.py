@@ -187,10 +187,14 @@ class LocalSortedRows:
         self._touched = self.totals[:, 0].sum() / max(self._rows, 1) if are_plain else 1.0
 
     def map(self, visit: Callable[[int, SortedRun], T]) -> list[list[T]]:
-        keeps_views = self._rows * self._touched <= _CACHED_ROWS
-
         def visited(job: tuple[int, SortedRun]) -> T:
-            return visit(job[0], job[1] if keeps_views else copy(job[1]))
+            index, run = job
+            if self._rows <= _CACHED_ROWS:
+                return visit(index, run)
+            # What a copy computes is freed with it. Only the steps may be few enough to keep.
+            if self._rows * self._touched <= _CACHED_ROWS:
+                _ = run.steps
+            return visit(index, copy(run))
 
         results = iter(thread_map(visited, self._jobs, self._rows, self._touched))
         return [[next(results) for _ in runs] for runs in self._slices]
