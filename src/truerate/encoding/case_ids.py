@@ -34,16 +34,17 @@ def plain_ids(ids: pl.Series) -> pl.Series:
         if (whole := ids.cast(pl.Int64, strict=False)).cast(ids.dtype).equals(ids):
             return whole
     text = ids.bin.encode("hex") if ids.dtype == pl.Binary else ids.cast(pl.String)
-    if (whole_text := _as_integers(text)) is not None:
+    if (whole_text := as_integers(text)) is not None:
         return whole_text
     # Most ids need no cleaning: they have only visible ASCII, and no point.
     if text.str.contains(r"^[!-\-/-~]+$").all():
         return text
     text = text.str.strip_chars().str.normalize("NFC").replace("", None).str.replace(WHOLE_WITH_POINT, "$1")
-    return text if (whole_text := _as_integers(text)) is None else whole_text
+    return text if (whole_text := as_integers(text)) is None else whole_text
 
 
-def _as_integers(text: pl.Series) -> pl.Series | None:
+def as_integers(text: pl.Series) -> pl.Series | None:
+    """None unless every id is an integer, written in the one plain way."""
     for part in (text.head(_GLANCE), text):
         if (whole := part.cast(pl.Int64, strict=False)).null_count() > part.null_count():
             return None

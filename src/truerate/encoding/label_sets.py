@@ -11,6 +11,7 @@ from truerate.encoding.columns import Coded
 from truerate.encoding.labels import GAP_WORDS, bit_key, missing_among, spelling
 from truerate.engine.batch import Array
 from truerate.errors import ColumnError, InputError, quoted
+from truerate.limits import MAX_CLASSES
 from truerate.options import ReadOptions, as_list
 
 _BITS = {"0": 0.0, "no": 0.0, "1": 1.0, "yes": 1.0, **dict.fromkeys(("", *GAP_WORDS), np.nan)}
@@ -30,9 +31,7 @@ def scan_sets(column: Any, locate: Callable[[int], str], options: ReadOptions) -
         found = columns.coded(column, len(column) + 1)
         assert found is not None
         return found.with_gaps(as_list(options.missing_values) or GAP_WORDS)
-    parts = column.struct.unnest().get_columns()
-    bits = [_bits(part, locate, options) for part in parts]
-    return np.ascontiguousarray(np.array(bits).reshape(len(parts), len(column)).T)
+    return _bits(column.struct.unnest(), locate, options)
 
 
 def set_items(cells: list[Any]) -> tuple[Array, Any]:
@@ -53,17 +52,23 @@ def set_facts(sets: Coded) -> set[str]:
     return {*(f"{LABEL}{name}" for name in items.unique()), *(f"{SIZE}{size}" for size in np.unique(lengths))}
 
 
-def _bits(part: Any, locate: Callable[[int], str], options: ReadOptions) -> Array:
+def _bits(labels: Any, locate: Callable[[int], str], options: ReadOptions) -> Array:
+    """A frame's columns are read as one, since there may be thousands of them with a few rows each."""
+    from truerate.io.series import end_to_end
+
     def bit(value: Any) -> float:
         if missing_among([value], as_list(options.missing_values))[0] or value != value:
             return np.nan
         return _BITS.get(bit_key(value), -1.0)
 
-    found = columns.coded(part, len(_BITS))
+    cells = end_to_end(labels.get_columns())
+    found = columns.coded(cells, MAX_CLASSES)
     if found is None or found.rows_with(lambda value: bit(value) < 0) is not None:
-        row, value = next((each for each in enumerate(part) if bit(each[1]) < 0), (0, part[0]))
+        value = next((each for each in cells.unique(maintain_order=True) if bit(each) < 0), cells[0])
+        at, row = divmod(cells.index_of(value) or 0, len(labels))
         raise InputError(
-            f"{locate(row)}: {quoted(part.name)} is {quoted(value)}, but a label's column holds 0 and 1. "
+            f"{locate(row)}: {quoted(labels.columns[at])} is {quoted(value)}, but a label's column holds 0 and 1. "
             "Mend it; a model's scores go in --score."
         )
-    return found.looked_up([*map(bit, found.values)], np.float32)
+    bits = found.looked_up([*map(bit, found.values)], np.float32)
+    return np.ascontiguousarray(bits.reshape(labels.width, len(labels)).T)

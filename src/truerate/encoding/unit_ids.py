@@ -20,20 +20,18 @@ def unit_codes(
     """From 0, in the identifiers' sorted order and not the rows'."""
     import polars as pl
 
+    from truerate.encoding.case_ids import as_integers
     from truerate.io.readers.frames import as_series
 
-    given = as_series(column, name)
+    def plain(ids: pl.Series) -> pl.Series:
+        return whole if ids.dtype == pl.String and (whole := as_integers(ids)) is not None else ids
+
+    given = plain(as_series(column, name))
     if given.dtype.is_integer() and len(given) and not (missing_values or given.has_nulls()):
         low, high = cast(int, given.min()), cast(int, given.max())
         if high - low < 16 * len(given) and -(2**62) < low < 2**62:
             return without_gaps(given.cast(pl.Int64).to_numpy() - low)
-
-    def ranks(ids: pl.Series) -> pl.Series:
-        if ids.dtype == pl.String and (whole := ids.cast(pl.Int64, strict=False)).cast(pl.String).equals(ids):
-            ids = whole
-        return ids.rank("dense") - 1
-
-    return _numbered(given, ranks, name, locate, missing_values)
+    return _numbered(given, lambda ids: plain(ids).rank("dense") - 1, name, locate, missing_values)
 
 
 def unit_hashes(
