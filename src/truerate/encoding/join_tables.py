@@ -104,7 +104,9 @@ def read_sides(
     """The tables of predictions, and that of the outcomes."""
     shared = _SharedOptions(**vars(options), unused=Counter())
     # A total has no id or model to be joined by. Only the caller's arrays need every row to keep its place.
-    request = replace(roles.request(others=options.weak_spots), only_cases=not roles.arrays)
+    request = replace(
+        roles.request(others=options.weak_spots), only_cases=not roles.arrays, small_batches=True
+    )
     sources = source_files(data) if options.model_per_file else [] if data is None else [data]
     if options.model_per_file and not sources:
         raise InputError(f"{flag('model_per_file')} needs files. Name one for each model.")

@@ -35,6 +35,8 @@ class Request:
     dates: tuple[str, ...] = ()
     # Whether to leave out rows of units, notes and totals, which otherwise keep their place as rows of gaps.
     only_cases: bool = False
+    # Slower, but it lowers the peak of memory for a caller that keeps only a compact form of each batch.
+    small_batches: bool = False
 
 
 @dataclass(frozen=True)

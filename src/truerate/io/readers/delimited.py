@@ -37,9 +37,9 @@ class TextBlock(NamedTuple):
     has_quotes: bool
     regular: bool
     full: bool
-    needs_a_look: bool
-    last: bool
     done: float
+    needs_a_look: bool = False
+    last: bool = False
 
 
 def read_delimited(file: Opened, state: ReadState) -> Iterator[RawRows]:
@@ -66,7 +66,13 @@ def read_rows(file: Opened, dialect: Dialect, state: ReadState) -> Iterator[RawR
     parser = _Parser(dialect, text_rows)
     all_columns = len(set(text_rows.chosen.values())) == len(dialect.header)
     has_names = all(text_rows.chosen[name] for name in state.request.outcomes)
-    with closing(prefetched(_blocks(file, dialect, all_columns=all_columns, has_names=has_names))) as blocks:
+    with closing(
+        prefetched(
+            _blocks(
+                file, dialect, all_columns=all_columns, has_names=has_names, small=state.request.small_batches
+            )
+        )
+    ) as blocks:
         for block in blocks:
             cells = parser.parse(block)
             cells.done = block.done
@@ -74,7 +80,7 @@ def read_rows(file: Opened, dialect: Dialect, state: ReadState) -> Iterator[RawR
 
 
 def _blocks(
-    file: Opened, dialect: Dialect, *, all_columns: bool, has_names: bool
+    file: Opened, dialect: Dialect, *, all_columns: bool, has_names: bool, small: bool
 ) -> Generator[TextBlock, None, None]:
     separator, width = dialect.separator, len(dialect.header)
 
@@ -88,16 +94,9 @@ def _blocks(
             shape = Shape(regular=True, full=True)
         else:
             shape = shape_of(data, separator, width, has_quotes=has_quotes)
-        return TextBlock(
-            data,
-            has_quotes,
-            *shape,
-            needs_a_look(data, separator, has_names=has_names),
-            last=False,
-            done=file.done(),
-        )
+        return TextBlock(data, has_quotes, *shape, done=file.done())
 
-    data = read_block(file)
+    data = read_block(file, small=small)
     while data:
         block = checked(data)
         if not block.regular and block.has_quotes:
@@ -106,11 +105,13 @@ def _blocks(
                 data += _rest_of_field(file, escaped=doubled != data)
                 doubled = with_doubled_quotes(data, separator)
             block = block if doubled == block.data else checked(doubled)
-        data = read_block(file)
+        data = read_block(file, small=small)
         # Totals are known by the rows above them, so a short end stays with those.
         if 0 < len(data) < TAIL_BYTES and not file.stream.peek(1):
             block, data = checked(block.data + with_doubled_quotes(data, separator)), b""
-        yield block._replace(last=not data)
+        yield block._replace(
+            needs_a_look=needs_a_look(block.data, separator, has_names=has_names), last=not data
+        )
 
 
 def _rest_of_field(file: Opened, *, escaped: bool) -> bytes:
@@ -202,6 +203,8 @@ class _Parser:
                 has_header=False,
                 separator=self.dialect.separator,
                 schema={str(at): pl.Float64 if at in floats else pl.String for at in range(self.width)},
+                # Polars is faster if it need not look for quotes.
+                quote_char='"' if block.has_quotes else None,
                 null_values=[""] if block.has_quotes else None,
                 decimal_comma=mark == ",",
                 missing_columns="insert",

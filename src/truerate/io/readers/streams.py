@@ -19,7 +19,8 @@ from truerate.errors import InputError, flag, listing, quoted
 from truerate.io.readers.paths import is_hidden, shown
 
 HEAD_BYTES = 1 << 20
-BLOCK_BYTES = 1 << 22
+# Polars keeps its threads busy only on a large block.
+BLOCK_BYTES = 1 << 24
 PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2", rb"\xfd7zXZ\x00": "lzma"}
 ZIP = b"PK\x03\x04"
 NOT_READ = {
@@ -191,15 +192,16 @@ def first_lines(file: Opened) -> str:
     return file.head[: file.head.rfind(b"\n") + 1].decode()
 
 
-def read_block(file: Opened) -> bytes:
+def read_block(file: Opened, *, small: bool = False) -> bytes:
     """The next whole lines. Empty at the end."""
     if not file.stream.peek(1):
         return b""
+    size = BLOCK_BYTES // 4 if small else BLOCK_BYTES
     if not file.stream.seekable():
-        return file.stream.read(BLOCK_BYTES) + file.stream.readline()
+        return file.stream.read(size) + file.stream.readline()
     # Finding the end first saves copying the block to add its last line.
     start = file.stream.tell()
-    file.stream.seek(start + BLOCK_BYTES)
-    size = BLOCK_BYTES + len(file.stream.readline())
+    file.stream.seek(start + size)
+    size += len(file.stream.readline())
     file.stream.seek(start)
     return file.stream.read(size)

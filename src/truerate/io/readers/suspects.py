@@ -1,5 +1,6 @@
 """Whether a block of text may hold rows that are no cases. Few blocks do, so the cheapest tests come first."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -14,19 +15,22 @@ STEMS = [
 ]
 # Nearly every stem has one of these, so asking for them first rules out the most stems with the fewest searches.
 _TELLING = b"amutAMUT"
-_PIECE = 1 << 18
+_LETTERS = {stem: sorted(stem, key=lambda byte: byte not in _TELLING) for stem in STEMS}
+# Small enough to stay in the cache while it is searched several times.
+_PIECE = 1 << 19
 
 
 def needs_a_look(block: bytes, separator: str, *, has_names: bool) -> bool:
     """Whether a block has a comment, a field like a summary's name or, if rows have names, a row without one."""
-    if b"#" in block and (block.startswith(b"# ") or b"\n# " in block):
+    occurs = _byte_test(block)
+    if occurs(ord("#")) and (block.startswith(b"# ") or b"\n# " in block):
         return True
     if has_names and _has_pair(block, b"\n" + separator.encode()):
         return True
     escaped, searches = rf"\x{ord(separator):02x}", []
     if has_names and b'"' in block:
         searches.append([rf'\n""{escaped}'])
-    if stems := _possible_stems(block):
+    if stems := [stem for stem, letters in _LETTERS.items() if all(map(occurs, letters))]:
         border = rf'{escaped}\r\n"'
         name = cell_pattern("|".join(NAMES.values()), f"[^{border}]")
         searches.append([b"|".join(stems).decode(), f"(?i)(?:^|[{border}]){name}(?:[{border}]|$)"])
@@ -40,11 +44,13 @@ def needs_a_look(block: bytes, separator: str, *, has_names: bool) -> bool:
     return any(all(text.str.contains(step)[0] for step in steps) for steps in searches)
 
 
-def _possible_stems(block: bytes) -> list[bytes]:
-    """Those whose bytes all occur. Searching for one byte is some twenty times faster than for words."""
-    highest = np.frombuffer(block, np.uint8).max()
-    occurs = cache(lambda byte: byte <= highest and byte in block)
-    return [stem for stem in STEMS if all(map(occurs, sorted(stem, key=lambda byte: byte not in _TELLING)))]
+def _byte_test(block: bytes) -> Callable[[int], bool]:
+    """Whether a byte occurs. Searching for one byte is some twenty times faster than for words."""
+    absent, highest, data = [*_TELLING, ord("#")], 0, np.frombuffer(block, np.uint8)
+    for at in range(0, len(block), _PIECE):
+        highest = max(highest, data[at : at + _PIECE].max())
+        absent = [byte for byte in absent if byte > highest or block.find(byte, at, at + _PIECE) < 0]
+    return cache(lambda byte: byte <= highest and byte not in absent and byte in block)
 
 
 def _has_pair(block: bytes, pair: bytes) -> bool:
