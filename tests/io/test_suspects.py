@@ -24,3 +24,11 @@ def test_a_row_without_a_name_is_seen_wherever_it_stands():
         block = "".join(draw.choices(["1", "22", ";", "\n", '""'], k=draw.randint(1, 12))).encode()
         assert needs_a_look(block, ";", has_names=True) == bool(re.search(rb'\n("")?;', block)), block
         assert not needs_a_look(block, ";", has_names=False)
+
+
+@pytest.mark.parametrize("row", [b"Total,3\n", b"# a comment\n", "итого,3\n".encode()])
+def test_a_long_block_is_searched_from_its_start_to_its_end(row):
+    many = ROWS * 1500
+    assert not needs_a_look(many, ",", has_names=True)
+    for block in (row + many, many + row + many, many + row):
+        assert needs_a_look(block, ",", has_names=True)

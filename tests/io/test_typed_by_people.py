@@ -100,3 +100,9 @@ def test_patterns_and_lists_of_names_find_the_header_below_a_title_as_wide_as_it
     report = tr.evaluate(write(tmp_path / "t.csv", "Made,by,the,team", rows), actual=actual, score=score)
     expected = metrics.roc_auc_score(y, np.column_stack([P, Y + P]))
     assert report.get("auc_ovr_macro").value == pytest.approx(expected)
+
+
+def test_a_faulty_cell_among_columns_of_labels_is_named_by_its_line_and_column(tmp_path):
+    rows = [(row % 2, "yes" if row % 3 else "maybe" if row == 6 else "no", 0.25, 0.5) for row in range(9)]
+    with pytest.raises(tr.InputError, match="line 8: 'b' is 'maybe'"):
+        tr.evaluate(write(tmp_path / "t.csv", "a,b,p,q", rows), actual="a,b", score="p,q")
