@@ -10,12 +10,10 @@ from truerate.io.readers.totals import NAMES, cell_pattern
 
 # Every summary's name holds one of these. Searching for three spellings of each is far faster than ignoring case.
 _STEMS = "tota sum somm gesa aver avg mean medi all mitt durc moye coun anza min max std vari ито 合 总"
-STEMS = [
-    *{form(stem).encode(): None for form in (str.lower, str.title, str.upper) for stem in _STEMS.split()}
-]
+_SPELLINGS = [form(stem).encode() for form in (str.lower, str.title, str.upper) for stem in _STEMS.split()]
 # Nearly every stem has one of these, so asking for them first rules out the most stems with the fewest searches.
 _TELLING = b"amutAMUT"
-_LETTERS = {stem: sorted(stem, key=lambda byte: byte not in _TELLING) for stem in STEMS}
+_LETTERS = {stem: sorted(stem, key=lambda byte: byte not in _TELLING) for stem in _SPELLINGS}
 # Small enough to stay in the cache while it is searched several times.
 _PIECE = 1 << 19
 
