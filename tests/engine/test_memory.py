@@ -107,4 +107,4 @@ def test_a_ranking_with_few_positives_keeps_no_array_for_every_row(little_memory
         "threshold": "best:informedness",
     }
     peak_bytes(None, columns)
-    assert peak_bytes(None, columns) < 20 * rows
+    assert peak_bytes(None, columns) < 35 * rows

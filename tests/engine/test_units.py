@@ -3,10 +3,11 @@ import pytest
 
 from truerate.engine import adjacent_units, threads, units
 from truerate.engine.batch import Batch
+from truerate.engine.code_order import by_code
 from truerate.engine.local import LocalSlices
 from truerate.engine.passes import Scored
 from truerate.engine.sorted_run import Influence, stack
-from truerate.engine.sorting import by_code, runs_with_rows, sort_in_place
+from truerate.engine.sorting import runs_with_rows, sort_in_place
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -124,8 +124,14 @@ def periods_of(span: Span, kind: str, every: Any, column: str, rows: float) -> P
         return _of_numbers(span, 1.0, column)._replace(unit=every)
     raise InputError(
         f"{quoted(column)} holds numbers from {span.first:g} to {span.last:g}, which say nothing of {every}s. "
-        f"Give dates, or give {flag('every')} a width such as 7, or leave it out."
+        f"Give dates, or give {flag('every')} a width such as 7, or leave it out.{_serial_dates(span)}"
     )
+
+
+def _serial_dates(span: Span) -> str:
+    """Excel counts days from 1900, and a CSV file gets those counts where the column was not formatted."""
+    hint = " If they are Excel's serial dates, format the column as dates and save the file again."
+    return hint if 20_000 <= span.first <= span.last < 80_000 else ""
 
 
 def parse_every(every: Any) -> str | float | None:
@@ -221,5 +227,7 @@ def time_of(given: Any, kind: str, span: Span, column: str) -> float:
             f"{flag('reference')} is {quoted(given)}. Give a date such as 2024-01-31, COLUMN=VALUE, or a report.json."
         ) from None
     if (calendar := calendar_of(kind, span)) is None:
-        raise InputError(f"{quoted(column)} holds numbers, so {flag('reference')} must be a number too.")
+        raise InputError(
+            f"{quoted(column)} holds numbers, so {flag('reference')} must be a number too.{_serial_dates(span)}"
+        )
     return float(calendar.numbers(moment))

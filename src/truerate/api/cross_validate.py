@@ -11,7 +11,7 @@ from truerate.crossval.candidates import candidates
 from truerate.crossval.cases import read_cases, target_roles
 from truerate.crossval.experiment import Experiment
 from truerate.crossval.options import CrossvalOptions
-from truerate.errors import InputError, flag, listing, quoted
+from truerate.errors import ColumnError, HoldsLists, InputError, flag, listing
 from truerate.forks import require_polars_threads
 from truerate.io.distributed import refuse_spark
 from truerate.io.readers.names import loosely
@@ -111,8 +111,10 @@ def _names_labels(targets: list[Any], error: InputError) -> bool:
     """Whether reading the only target failed because it is several columns, or a column of lists."""
     if len(targets) > 1 or not isinstance(name := targets[0], str):
         return False
-    return f"{quoted(name)} holds lists" in str(error) or (
-        "," in name and f"no column {quoted(name)}" in str(error)
+    return (
+        isinstance(error, ColumnError)
+        and error.column == name
+        and (isinstance(error, HoldsLists) or "," in name)
     )
 
 

@@ -15,8 +15,8 @@ from truerate.crossval.cuts import with_own_thresholds
 from truerate.crossval.fitted_inputs import Inputs, copied, feature_names
 from truerate.crossval.nested import library_of, predicts, was_fitted
 from truerate.crossval.own_threshold import flagged_class
-from truerate.encoding.column_roles import is_one_model, named_columns
 from truerate.encoding.dataset import Dataset
+from truerate.encoding.given_columns import is_one_model, named_columns
 from truerate.encoding.labels import Labels
 from truerate.encoding.prepare import prepare
 from truerate.engine.batch import Array, Layout

@@ -21,6 +21,7 @@ from truerate.encoding.segments import NO_SEGMENT
 from truerate.engine.batch import Array, Batch
 from truerate.io.readers.frames import as_series
 from truerate.io.readers.names import loosely
+from truerate.io.series import is_text
 from truerate.options import EvaluateOptions, as_list
 from truerate.tasks.registry import TASKS
 
@@ -179,11 +180,7 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
         return
     header = _without_formulas(pl.Series(table.columns))
     pl.DataFrame(
-        (
-            _without_formulas(column)
-            if isinstance(column.dtype, pl.String | pl.Enum | pl.Categorical)
-            else column
-        ).alias(name)
+        (_without_formulas(column) if is_text(column) else column).alias(name)
         for column, name in zip(table, header, strict=True)
     ).write_csv(path)
 

@@ -276,6 +276,11 @@ class ColumnRoles:
         if len(shape) != 2 or shape[1] < 2:
             return None
         names = [str(each) for each in getattr(given, "columns", ())]
+        if is_list and len({len(row) for row in given if hasattr(row, "__len__")}) > 1:
+            raise InputError(
+                f"The rows of {quoted(name)} are lists of different lengths. If each is a set of labels, "
+                f"set {flag('task')} to multilabel."
+            )
         if names == [*map(str, range(len(names)))]:
             return self.array_ref(as_float_matrix(given, "one-hot outcomes"), given, name)
         from truerate.io.sources import read_table

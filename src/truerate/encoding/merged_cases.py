@@ -8,7 +8,7 @@ import numpy as np
 
 from truerate.encoding.column_roles import CASE, ColumnRoles, Ref
 from truerate.engine.batch import Array, Batch
-from truerate.engine.sorting import stable_order
+from truerate.engine.code_order import stable_order
 from truerate.errors import InputError, flag, quoted
 
 # The keys of a tally for all cases, and for those that are measured.

@@ -41,7 +41,7 @@ class ScannedRows:
     _extents: dict[Slot, tuple[float, float]] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        first = next(iter(self.values.values()))
+        first = next(iter(self.values.values()), ())
         return len(first.codes if isinstance(first, Coded) else first)
 
     @property

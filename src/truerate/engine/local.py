@@ -12,9 +12,10 @@ import numpy as np
 from truerate.engine import threads, units
 from truerate.engine.adjacent_units import codes_of
 from truerate.engine.batch import Array, Batch
+from truerate.engine.code_order import by_code
 from truerate.engine.passes import RunSummary, Scored, Summary
 from truerate.engine.sorted_run import SortedRun, stack
-from truerate.engine.sorting import by_code, labelled_runs, runs_with_rows
+from truerate.engine.sorting import labelled_runs, runs_with_rows
 from truerate.engine.store import Store
 from truerate.engine.threads import chunks, lazy, map_chunks, thread_map
 

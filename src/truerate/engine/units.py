@@ -9,8 +9,8 @@ import numpy as np
 
 from truerate.engine.adjacent_units import LARGE, MATRIX_ROWS, unit_borders
 from truerate.engine.batch import Array, Batch, gather
+from truerate.engine.code_order import FEW_CODES, by_code, stable_order
 from truerate.engine.passes import Totals
-from truerate.engine.sorting import FEW_CODES, by_code, stable_order
 from truerate.engine.sums import dot, extent, weighted
 from truerate.engine.threads import chunks, map_chunks, thread_map
 

@@ -275,6 +275,8 @@ class ReportData:
             saved = {**saved, "findings": [{"code": "sentence", "text": text} for text in texts]}
         kinds = get_type_hints(ReportData)
         report = cls(task=saved["task"], **{name: decode(saved[name], kinds[name]) for name in _SAVED})
+        if not 0 < report.settings["confidence"] < 1:
+            raise ValueError("the confidence is no share")
         for holder in (report.settings, report.settings.get("saved_predictions", {})):
             if holder.get("threshold") in ("inf", "-inf"):
                 holder["threshold"] = float(holder["threshold"])

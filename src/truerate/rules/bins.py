@@ -12,11 +12,11 @@ from truerate.encoding.labels import Labels, spelling
 from truerate.engine.batch import Array
 from truerate.engine.binning import bin_codes
 from truerate.errors import quoted
+from truerate.io.series import is_text
 from truerate.options import ReadOptions
 from truerate.results.notes import Note
 from truerate.rules import cuts
 from truerate.rules.conditions import Condition, categories, category_keys, quantities
-from truerate.rules.text import is_text
 
 
 class Exact(NamedTuple):

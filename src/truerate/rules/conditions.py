@@ -15,10 +15,11 @@ from truerate.errors import InputError, quoted
 from truerate.io.readers.dates import read_dates
 from truerate.io.readers.frames import as_numbers
 from truerate.io.readers.numbers import NumberReader, is_gap
+from truerate.io.series import is_text
 from truerate.io.table import locate_row
 from truerate.options import ReadOptions, as_list
 from truerate.results.rows import Record
-from truerate.rules.text import FEW_VALUES, is_text
+from truerate.rules.text import FEW_VALUES
 
 
 class Condition(NamedTuple):

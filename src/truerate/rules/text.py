@@ -14,11 +14,6 @@ _SAMPLED_ROWS, _FEW_ROWS = 2_000, 20_000
 _PLAIN_WORDS = re.compile(r"[^\d\s](?:\D*[^\d\s])?")
 
 
-def is_text(series: pl.Series) -> bool:
-    # A categorical type with categories of its own does not equal `pl.Categorical`.
-    return isinstance(series.dtype, pl.String | pl.Categorical | pl.Enum)
-
-
 def words_as_categories(frame: pl.DataFrame, names: Collection[str]) -> pl.DataFrame:
     """The frame with those of the named columns that hold only a few plain words as an Enum."""
     if frame.height < _FEW_ROWS:

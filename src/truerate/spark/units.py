@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, cast
 
 from truerate.engine.batch import Array, Batch
-from truerate.engine.sorting import by_code
+from truerate.engine.code_order import by_code
 from truerate.engine.units import by_unit, whole_units, without_gaps
 from truerate.spark.blocks import Block
 from truerate.spark.cluster import tasks

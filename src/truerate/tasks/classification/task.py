@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from truerate.encoding.column_roles import Column, ColumnRoles, holds_vectors
+from truerate.encoding.column_roles import Column, ColumnRoles
 from truerate.encoding.columns import as_column
 from truerate.encoding.encoder import Encoding
+from truerate.encoding.given_columns import holds_vectors
 from truerate.encoding.scan import Scan
 from truerate.engine.batch import Layout
 from truerate.measures.metric import Metric

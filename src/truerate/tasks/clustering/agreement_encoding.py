@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from truerate.encoding.column_roles import Column, ColumnRoles, NamedColumns, Slot, named_columns
+from truerate.encoding.column_roles import Column, ColumnRoles, NamedColumns, Slot
 from truerate.encoding.encoder import Encoding
+from truerate.encoding.given_columns import named_columns
 from truerate.encoding.labels import GAP_WORDS, is_number, spelling
 from truerate.encoding.scan import Scan, too_many
 from truerate.encoding.scanned_rows import ScannedRows

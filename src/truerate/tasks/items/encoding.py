@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, NoReturn
 
 import numpy as np
@@ -51,9 +52,12 @@ class ItemEncoding(Encoding):
             # An Accumulator checks an update against the scan of the earlier ones.
             gaps, total = rows.gap_counts(self.roles.model_slots), len(rows)
         lacking = sorted(self.roles.models, key=lambda model: -gaps[model.slots[0]])
-        said = [f"{quoted(each.name)} lacks {n:,}" for each in lacking if (n := gaps[each.slots[0]])]
+        said = []
+        for count, alike in groupby(lacking, lambda model: gaps[model.slots[0]]):
+            names = [quoted(each.name) for each in alike]
+            said += [f"{joined(names, 3)} {'lack' if names[1:] else 'lacks'} {count:,}"] * bool(count)
         raise InputError(
-            f"Of {counted(total, 'result')} for each model, {joined(said, 12)}. {rows.place(slot[1], row)}: "
+            f"Of {counted(total, 'result')} for each model, {'; '.join(said[:12])}. {rows.place(slot[1], row)}: "
             f"{quoted(slot[1].name)} is empty. Fill them in, or set {flag('missing')} to drop, which keeps the "
             "items that every model has."
         )

@@ -6,8 +6,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from truerate.encoding.column_roles import CASE, Column, ColumnRoles, as_float_matrix
+from truerate.encoding.column_roles import CASE, Column, ColumnRoles
 from truerate.encoding.encoder import Encoding
+from truerate.encoding.given_columns import as_float_matrix
 from truerate.encoding.scan import Scan
 from truerate.engine.batch import Layout
 from truerate.errors import InputError, flag
