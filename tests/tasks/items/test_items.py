@@ -20,7 +20,7 @@ def clustered(values, clusters):
 
 def test_livebench_agrees_with_clustered_errors(shared):
     path = shared / "data/livebench.parquet"
-    with pytest.raises(tr.InputError, match=r"Of 1,136 results for each model, '.+' lacks 136, .*drop"):
+    with pytest.raises(tr.InputError, match=r"Of 1,136 results for each model, '.+' lack 136\. .*drop"):
         tr.evaluate(path, **LONG)
     report = tr.evaluate(path, **LONG, group="task", by="category", missing="drop")
     wide = pl.read_parquet(path).pivot(

@@ -55,7 +55,7 @@ class ItemEncoding(Encoding):
         said = []
         for count, alike in groupby(lacking, lambda model: gaps[model.slots[0]]):
             names = [quoted(each.name) for each in alike]
-            said += [f"{joined(names, 3)} {'lack' if names[1:] else 'lacks'} {count:,}"] * bool(count)
+            said += [f"{joined(names, 12)} {'lack' if names[1:] else 'lacks'} {count:,}"] * bool(count)
         raise InputError(
             f"Of {counted(total, 'result')} for each model, {'; '.join(said[:12])}. {rows.place(slot[1], row)}: "
             f"{quoted(slot[1].name)} is empty. Fill them in, or set {flag('missing')} to drop, which keeps the "
