@@ -12,15 +12,20 @@ from truerate.results.estimates import Estimates
 
 def write(
     estimates: Estimates,
-    model: str,
+    model: str | Sequence[str],
     measured: list[Measured],
     rows: Array,
     part: str = "all",
     **named: Sequence[str],
 ) -> None:
-    """`named` is `fold=`, `segment=` or `period=`, with each slice's name. Slices without rows are left out."""
+    """`named` is `fold=`, `segment=` or `period=`, with each slice's name, and `model` may name each too.
+
+    Slices without rows are left out.
+    """
     if not measured:
         return
+    if not isinstance(model, str):
+        named["model"] = model
     widths = [len(each.labels) if each.labels else 1 for each in measured]
     kept = np.flatnonzero(rows) if named else np.arange(len(rows))
 
@@ -44,7 +49,6 @@ def write(
     each_slice = sum(widths)
     estimates.extend(
         value.size,
-        model=model,
         metric=[each.metric.id for each, width in zip(measured, widths, strict=True) for _ in range(width)]
         * len(kept),
         label=[label for each in measured for label in each.labels or [None]] * len(kept),
@@ -57,5 +61,6 @@ def write(
         method=np.where(bounded, gathered([each.method for each in measured], None, object), None),  # type: ignore[call-overload]
         n=rows[kept].astype(np.int64).repeat(each_slice),
         reason=reason,
-        **{key: np.array(names, dtype=object)[kept].repeat(each_slice) for key, names in named.items()},
+        **{"model": model}
+        | {key: np.array(names, dtype=object)[kept].repeat(each_slice) for key, names in named.items()},
     )

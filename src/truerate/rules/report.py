@@ -101,10 +101,10 @@ def _measure(
             rule |= {"holdout": figures, "holds": figures["precision_low"] > parts[1]["prevalence"]}
     texts = [rule["text"] for rule in report.rules]
     report.settings["models"] = list(dict.fromkeys(texts))
-    for text in report.models:
-        for counts, (part, of_rules) in zip(parts, measured.items(), strict=True):
-            of_rule = [_one_of(each, texts.index(text)) for each in of_rules]
-            write(report.estimates, text, of_rule, np.array([counts["rows"]]), part)
+    # A rule that was found for several values of g is written once.
+    is_first = np.array([texts.index(text) == at for at, text in enumerate(texts)])
+    for counts, (part, of_rules) in zip(parts, measured.items(), strict=True):
+        write(report.estimates, texts, of_rules, counts["rows"] * is_first, part)
 
 
 def _held_cells(table: Labelled, found: list[Found], rows: Array, options: RulesOptions) -> Array:
@@ -129,12 +129,3 @@ def _figures(measured: list[Measured]) -> Iterator[Record]:
             for end, values in zip(("low", "high"), by_id[metric].ends or (), strict=False):
                 figures[f"{metric}_{end}"] = float(values[at])
         yield record(**figures)
-
-
-def _one_of(measured: Measured, at: int) -> Measured:
-    def picked(values: Any) -> Any:
-        return None if values is None else values[at : at + 1]
-
-    ends = measured.ends and (picked(measured.ends[0]), picked(measured.ends[1]))
-    value, reason, variance = map(picked, (measured.value, measured.reason, measured.variance))
-    return Measured(measured.metric, value, reason, variance=variance, ends=ends, method=measured.method)
