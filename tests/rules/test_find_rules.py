@@ -235,3 +235,14 @@ def test_a_wide_table_needs_no_more_memory_for_a_wider_beam():
     tracemalloc.stop()
     # Of this, the kept sums take up to 70 MB at any width. Whole scores for the beam would add 120 MB.
     assert peak < 110e6
+
+
+def test_the_order_of_the_columns_does_not_decide_ties():
+    table = pl.DataFrame(np.random.default_rng(0).integers(0, 4, (120, 4)), schema=[*"abcd"])
+    table = table.with_columns(twice=2 * pl.col("a"), y=pl.col("a") + pl.col("b") > 3)
+
+    def found(columns):
+        rules = tr.find_rules(table.select(columns), target="y", holdout=0).rules
+        return [sorted(rule["text"].split(" and ")) for rule in rules]
+
+    assert found(table.columns[::-1]) == found(table.columns)

@@ -50,7 +50,8 @@ class BinnedTable:
             return ordered_bins(series, rows, exact)
 
         columns = thread_map(binned, frame.get_columns(), len(rows) * frame.width)
-        self.columns = sorted(columns, key=lambda column: not column.is_ordered)
+        # By name, so that the table's order does not decide between equally good rules.
+        self.columns = sorted(columns, key=lambda column: (not column.is_ordered, column.name.casefold()))
         self.rows, self._names = len(rows), frame.columns
         self.everything = packed(np.ones(self.rows, bool))
         self._present = {column.name: packed(column.codes != column.count) for column in columns}
