@@ -10,7 +10,7 @@ import numpy as np
 from truerate.engine.adjacent_units import unit_borders
 from truerate.engine.batch import Array, Batch
 from truerate.engine.passes import Slices
-from truerate.engine.sums import dot, power_sums
+from truerate.engine.sums import dot, power_sums, weighted
 from truerate.measures.family import Measured
 from truerate.measures.mean_metric import LossSums, MeanMetric
 from truerate.measures.means import Means, RowsOf
@@ -48,9 +48,9 @@ class AllModels(Means):
             starts = unit_borders(batch.unit)[:-1]
             self.copies = None
             self.weights = np.add.reduceat(np.ones(len(batch)) if mass is None else mass, starts)
-            weighted = results if mass is None else (each * mass for each in results)
+            terms = (weighted(each, mass) for each in results)
             by_unit = np.array(
-                [np.add.reduceat(x, starts, dtype=np.promote_types(x.dtype, np.int32)) for x in weighted]
+                [np.add.reduceat(x, starts, dtype=np.promote_types(x.dtype, np.int32)) for x in terms]
             )
             self.by_unit = (by_unit - self.measured[0].value[:, None] * self.weights) / self.sums.weight[0]
         self._add_intervals(slices, design, ())
@@ -71,8 +71,7 @@ class AllModels(Means):
         influence = np.subtract(self.results[model], self.results[other], dtype=float)
         influence -= means[model] - means[other]
         influence = influence if self.weights is None else influence * self.weights
-        copied = influence if self.copies is None else influence * self.copies
-        return dot(copied, influence) / self.sums.weight[0] ** 2
+        return dot(weighted(influence, self.copies), influence) / self.sums.weight[0] ** 2
 
 
 class OneModel(Means):

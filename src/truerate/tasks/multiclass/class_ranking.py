@@ -12,6 +12,7 @@ from truerate.engine.batch import Array, Batch
 from truerate.engine.passes import Scored, Slices, SortedRows, UnitTotals
 from truerate.engine.resampled_steps import ResampledSteps
 from truerate.engine.sorted_run import SortedRun
+from truerate.engine.sums import weighted
 from truerate.measures.family import Family, Measured, Resampler, group_variances, left_out, of_kind, stacked
 from truerate.measures.metric import Group, Metric, Needs
 from truerate.stats.design import Design, unbiased
@@ -91,7 +92,7 @@ class _Pairs(NamedTuple):
     def per_row(self, index: int, run: SortedRun) -> Array:
         """The influence on the sum of the areas."""
         factors = self.factors[index].take(run.tag)
-        weight = factors if run.rows.weight is None else factors * run.rows.weight
+        weight = weighted(factors, run.rows.weight)
         rescaled = replace(
             run, rows=run.rows.with_columns(weight=weight), fp_above=self.above[index][run.index]
         )
@@ -120,8 +121,9 @@ def _pairs(source: str, ranking: SortedRows, code: int, class_weights: Array) ->
     def by_class(index: int, run: SortedRun) -> Array:
         assert run.tag is not None
         placements = run.per_row(kernels.negative_placements(run, positives[index]))
-        weighted = placements if run.mass is None else placements * run.mass
-        sums = np.array([np.bincount(run.tag, each, size) for each in (weighted, run.mass)])
+        sums = np.array(
+            [np.bincount(run.tag, each, size) for each in (weighted(placements, run.mass), run.mass)]
+        )
         sums[:, code] = 0
         return sums * factors[index]
 

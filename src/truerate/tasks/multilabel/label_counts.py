@@ -10,6 +10,7 @@ import numpy as np
 
 from truerate.engine.batch import Array, Batch
 from truerate.engine.passes import Slices, UnitTotals
+from truerate.engine.sums import weighted
 from truerate.measures import formula
 from truerate.measures.family import (
     Family,
@@ -197,7 +198,7 @@ class LabelCounts(Family):
 
             def summarise(index: int, batch: Batch) -> Array:
                 values, mass = influence(index, batch), batch.mass(2)
-                return np.vecdot(values, values if mass is None else values * mass)
+                return np.vecdot(values, weighted(values, mass))
 
             variances = design.of_rows(np.array(slices.reduce(summarise, operator.add)).T)
         for metric, each, variance in zip(self.metrics, whole, variances, strict=True):
