@@ -82,6 +82,6 @@ def cases():
     predicted = actual + random.standard_t(5, len(actual))
     ours = report(actual=actual, predicted=predicted)
     peers = {"scikit-learn": partial(numbers_by_scikit_learn, actual, predicted)}
-    yield Case("Whole regression report, 10M rows, against the model's values alone", ours, peers, 0)
+    yield Case("Whole regression report, 10M rows, against the model's values alone", ours, peers, 4, 5)
     peers = {"scikit-learn": partial(numbers_and_no_model_by_scikit_learn, actual, predicted)}
     yield Case("The same, against all of its values, those of no model too", ours, peers, 4, 5)
