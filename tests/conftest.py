@@ -50,7 +50,8 @@ def tiny_chunks(monkeypatch):
     def shrink():
         monkeypatch.setattr(threads, "CHUNK", 16)
         monkeypatch.setattr(threads, "THREADED_ROWS", 32)
-        monkeypatch.setattr(quantiles, "_EXACT_ROWS", 8)
+        monkeypatch.setattr(quantiles, "_SAMPLED_ROWS", 8)
+        monkeypatch.setattr(quantiles, "_MOST_KEPT", 8)
         monkeypatch.setattr(quantiles, "_HISTOGRAM_BITS", 3)
 
     return shrink

@@ -35,7 +35,7 @@ class MedianError(Family):
 
     def __init__(self, slices: Slices, model: int, summary: RegressionSummary, design: Design | None) -> None:
         self.sizes = partial(error_sizes, model)
-        find = partial(quantiles, slices, self.sizes, extents=summary.error_sizes, rows=summary.rows)
+        find = partial(quantiles, slices, self.sizes, rows=summary.rows)
         half = np.full((len(slices), 1), 0.5)
         if design is None or design.grouped:
             median = find(half)[:, 0]

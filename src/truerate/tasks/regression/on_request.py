@@ -29,9 +29,7 @@ class Centres(NamedTuple):
 
 
 def median_outcomes(slices: Slices, summary: RegressionSummary) -> Array:
-    least, half = summary.actual[:, 0].min(), np.full((len(slices), 1), 0.5)
-    above = quantiles(slices, lambda batch: batch.actual - least, half, summary.actual - least, summary.rows)
-    return (least + above[:, 0]).clip(*summary.actual.T)
+    return quantiles(slices, lambda batch: batch.actual, np.full((len(slices), 1), 0.5), summary.rows)[:, 0]
 
 
 def centres(slices: Slices, model: int, summary: RegressionSummary, metrics: list[MeanMetric]) -> Centres:

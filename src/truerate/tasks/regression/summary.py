@@ -19,14 +19,6 @@ class RegressionSummary(NamedTuple):
     squared_weight: Array
     rows: Array
 
-    @property
-    def error_sizes(self) -> Array:
-        """Bounds on the size of an error."""
-        largest = np.maximum(
-            self.predicted[:, 1] - self.actual[:, 0], self.actual[:, 1] - self.predicted[:, 0]
-        )
-        return np.stack([np.zeros(len(largest)), largest], axis=1)
-
 
 def regression_summary(slices: Slices, model: int) -> RegressionSummary:
     def summarise(_: int, batch: Batch) -> tuple[Array, Array]:
