@@ -11,8 +11,9 @@ from truerate.engine.adjacent_units import codes_of
 from truerate.engine.batch import Array, Batch
 from truerate.engine.passes import Slices
 from truerate.engine.sums import dot
+from truerate.measures.loss_sums import RowsOf
 from truerate.measures.mean_metric import Loss, MeanMetric
-from truerate.measures.means import Means, RowsOf
+from truerate.measures.means import Means
 from truerate.measures.metric import ANY, Metric
 from truerate.measures.model_metrics import ModelMetrics
 from truerate.results.data import ReportData

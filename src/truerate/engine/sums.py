@@ -1,6 +1,5 @@
 """Sums over rows that merge by addition."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,24 +70,31 @@ def cell_masses(actual: Array, predicted: Array, batch: Batch) -> Array:
     return np.array([[dot(mass, cell) for mass in masses] for cell in cells]).T
 
 
-def power_sums(values: Iterable[tuple[Array, int]], batch: Batch) -> Array:
-    """For each array x and highest power, entry [j, k] is the sum of weight**(j+1) * x**k, as far as needed."""
-    masses = [batch.mass(power) for power in ((1,) if batch.weight is None else (1, 2, 3))]
-    totals = [len(batch) if mass is None else dot(None, mass) for mass in masses]
-    tables = []
-    for x, highest in values:
-        sums = np.zeros((3, 4))
-        square = x * x if highest > 2 or (highest > 1 and masses[0] is not None) else None
+class PowerSums:
+    """Over one batch's rows. Entry [j, k] of a table is the sum of weight**(j+1) * x**k, as far as it is needed."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._masses = [batch.mass(power) for power in ((1,) if batch.weight is None else (1, 2, 3))]
+        self._totals = [len(batch) if mass is None else dot(None, mass) for mass in self._masses]
+
+    def of(self, x: Array, highest: int, known: tuple[Array, Array] | None = None) -> Array:
+        """The table up to a highest power. `known` is the square of `x` and its table, if those are at hand."""
+        masses, sums = self._masses, np.zeros((3, 4))
+        needs_square = highest > 2 or (highest > 1 and masses[0] is not None)
+        square = known[0] if known else np.square(x) if needs_square else None
         for j, mass in enumerate(masses[:highest]):
-            sums[j, :2] = totals[j], dot(mass, x)
+            sums[j, :2] = self._totals[j], dot(mass, x)
             if highest > 1:
-                sums[j, 2] = dot(x, x) if square is None or mass is None else dot(mass, square)
+                sums[j, 2] = known[1][j, 1] if known else dot(x, x) if square is None else dot(mass, square)
             if square is not None and highest > 2 and j == len(masses) - 1:
                 sums[j, 3] = dot(weighted(x, mass), square)
         if len(masses) == 1:
             sums[1:] = sums[0]
-        tables.append(sums)
-    return np.array(tables)
+        return sums
+
+    def of_product(self, x: Array, y: Array) -> float:
+        """The sum of weight**2 * x * y."""
+        return dot(weighted(x, self._masses[:2][-1]), y)
 
 
 @dataclass

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from types import MappingProxyType
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from truerate.stats import intervals
 
 class Rows:
     """One model's rows in one batch, as a metric's `loss` sees them. A task may add shared steps."""
+
+    # For some losses, another that is their square and that the rows keep, so that it is summed only once.
+    squares: ClassVar[Mapping["Loss", "Loss"]] = MappingProxyType({})
 
     def __init__(self, model: int, options: MetricOptions, summary: Any, index: int, batch: Batch) -> None:
         """`summary` is what the task knows of all slices, of which these rows are in number `index`."""
@@ -36,6 +40,10 @@ class LossSums(NamedTuple):
     totals: dict[Loss, Array]
     weight: Array
     rows: Array
+    # For a loss and the one that it is set against, the sum of weight**2 times their product.
+    products: Mapping[tuple[Loss, Loss], Array] = {}
+    # The sum over groups of the square of a group's sum of the loss less its mean, and that of its squared weight.
+    by_group: Mapping[Loss, tuple[Array, Array]] = {}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,8 +58,9 @@ class MeanMetric(Metric):
     no_model: Literal["constant"] | float | None = "constant"
     # How far one bad row would move the loss, where that can be known without seeing one.
     worst_row: Callable[[LossSums], Array | float] | None = None
-    # Further losses whose sums are needed, always or only for an interval.
+    # Further losses whose totals are needed. The first is the one that `loss` is set against.
     also: tuple[Loss, ...] = ()
+    # Those that only the interval needs.
     also_for_interval: tuple[Loss, ...] = ()
 
     def __post_init__(self) -> None:

@@ -1,7 +1,7 @@
 """Measuring the metrics that are means, all in one pass over the rows."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -9,46 +9,25 @@ import numpy as np
 from truerate.engine.batch import Array, Batch
 from truerate.engine.blocks import InBlocks
 from truerate.engine.passes import Slices, UnitTotals
-from truerate.engine.sums import dot, power_sums
+from truerate.engine.sums import dot
 from truerate.engine.threads import map_chunks
-from truerate.engine.units import unit_sums
 from truerate.measures.family import Family, Measured, Resampler, group_variances, scaled, undefined_reasons
-from truerate.measures.mean_metric import Loss, LossSums, MeanMetric, Rows
+from truerate.measures.loss_sums import Needs, RowsOf, loss_sums
+from truerate.measures.mean_metric import Loss, MeanMetric, Rows
 from truerate.measures.metric import Metric
 from truerate.stats import intervals
 from truerate.stats.design import Design, unbiased
-
-# From a slice and one of its batches to what the losses are taken of.
-RowsOf = Callable[[int, Batch], Rows]
-
-
-def _losses(view: RowsOf, needed: list[Loss], index: int, batch: Batch) -> Iterator[Array]:
-    """The losses one at a time, so that each is summed while it is still in the cache."""
-    rows = view(index, batch)
-    return (loss(rows) for loss in needed)
 
 
 def _combined(
     view: RowsOf, needed: list[Loss], factors: Array, offsets: Array, index: int, batch: Batch
 ) -> Iterator[Array]:
     """Influence values, which are linear in the losses."""
-    values = list(_losses(view, needed, index, batch))
+    rows = view(index, batch)
+    values = [loss(rows) for loss in needed]
     for row, offset in zip(factors[..., index], offsets[..., index], strict=True):
         terms = [factor * each for factor, each in zip(row, values, strict=True) if factor != 0]
         yield sum(terms, offset) if terms else np.full(len(batch), offset)
-
-
-def _noting_spreads(losses: Iterator[Array], batch: Batch, spreads: list[Array]) -> Iterator[Array]:
-    """Yield the losses, and for each append to `spreads` the batch's mean and the sums of D², DW and W² over groups.
-    W is a group's weight, and D its sum of the loss less W times that mean."""
-    (weights,) = unit_sums([np.ones(len(batch))], batch).outputs
-    weight, squares = dot(None, weights), dot(weights, weights)
-    for loss in losses:
-        (sums,) = unit_sums([loss], batch).outputs
-        mean = dot(None, sums) / weight
-        sums -= mean * weights
-        spreads.append(np.array([mean, dot(sums, sums), dot(sums, weights), squares]))
-        yield loss
 
 
 def quick_mean(
@@ -73,34 +52,25 @@ def quick_mean(
 
 class Means(Family):
     def __init__(
-        self, slices: Slices, view: RowsOf, metrics: list[MeanMetric], design: Design | None
+        self,
+        slices: Slices,
+        view: RowsOf,
+        metrics: list[MeanMetric],
+        design: Design | None,
+        totalled: Iterable[Loss] = (),
     ) -> None:
+        """`totalled` are further losses, whose totals are left in `sums`."""
         self.view, self.metrics = view, metrics
-        further = [loss for metric in metrics for loss in metric.also_for_interval] if design else []
-        own = [loss for metric in metrics for loss in (metric.loss, *metric.also)]
-        self.needed = needed = list(dict.fromkeys(own + further))
-        # Only a mean's own interval needs its skew.
-        skewed = {metric.loss for metric in metrics if metric.has_interval and not metric.counting}
-        highest = [1 if design is None else 3 if loss in skewed else 2 for loss in needed]
-
-        # A block of time lies in many batches, so its spread needs a pass of its own.
-        grouped = design is not None and design.grouped and not isinstance(slices, InBlocks)
-
-        def summarise(index: int, batch: Batch) -> tuple[Array, float, list[Array]]:
-            losses, spreads = _losses(view, needed, index, batch), list[Array]()
-            if grouped and len(batch):
-                losses = _noting_spreads(losses, batch, spreads)
-            sums = power_sums(zip(losses, highest, strict=True), batch)
-            return sums, batch.rows, [np.array(spreads)] if spreads else []
-
-        found = slices.reduce(summarise, lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]))
-        sums, rows, spreads = zip(*found, strict=True)
-        powers = dict(zip(needed, np.stack(sums, axis=-1), strict=True))
-        totals = {loss: each[0, 1] for loss, each in powers.items()}
-        self.sums = LossSums(powers, totals, powers[needed[0]][0, 0], np.array(rows))
-        self.measured = self._values(totals, self.sums.weight)
+        self.needed = [*dict.fromkeys(loss for metric in metrics for loss in (metric.loss, *metric.also))]
+        needs = Needs.of_totals([*self.needed, *totalled])
         if design is not None:
-            self._add_intervals(slices, design, spreads)
+            for metric in metrics:
+                # A block of time lies in many batches, so its spread needs a pass of its own.
+                needs.add_interval(metric, by_group=design.grouped and not isinstance(slices, InBlocks))
+        self.sums = loss_sums(slices, view, needs)
+        self.measured = self._values(self.sums.totals, self.sums.weight)
+        if design is not None:
+            self._add_intervals(slices, design)
 
     def _values(self, totals: dict[Loss, Array], weight: Array) -> list[Measured]:
         measured = []
@@ -125,41 +95,28 @@ class Means(Family):
         totals.add_rows(partial(scaled, lambda index, batch: next(influence(index, batch)), scale))
 
     def _over_groups(
-        self, slices: Slices, design: Design, metrics: list[MeanMetric], spreads: Sequence[list[Array]]
+        self, slices: Slices, design: Design, metrics: list[MeanMetric]
     ) -> tuple[list[Array], Array]:
-        """What `group_variances` gives, from `spreads`. Only metrics of several losses need another pass."""
-        slopes = [metric.slopes(self.sums) for metric in metrics]
-        if isinstance(slices, InBlocks):
-            by_metric, squares = group_variances(slices, design, self._influence(slopes), len(slopes))
-            return list(by_metric), squares
-        means = np.array([self.sums.totals[loss] for loss in self.needed]) / self.sums.weight
-        of_losses, squares = np.zeros_like(means), np.zeros(len(spreads))
-        for index, of_batches in enumerate(spreads):
-            mean, own, crossed, of_weights = np.reshape(of_batches, (-1, len(means), 4)).T
-            shift = mean - means[:, index, None]
-            of_losses[:, index] = np.maximum(own + shift * (2 * crossed + shift * of_weights), 0.0).sum(
-                axis=1
-            )
-            squares[index] = of_weights[0].sum()
-        by_loss = dict(zip(self.needed, design.of_groups(of_losses, slices.units()), strict=True))
-        mixed = [each for each in slopes if len(each) > 1]
-        of_mixed = iter(
-            group_variances(slices, design, self._influence(mixed), len(mixed))[0] if mixed else ()
-        )
-        variances = []
-        for each in slopes:
-            loss = next(iter(each))
-            variances.append(next(of_mixed) if len(each) > 1 else by_loss[loss] * each[loss] * each[loss])
-        return variances, squares
+        """What `group_variances` gives. It makes its pass only for what the first pass did not sum by group."""
+        variances, by_group = dict[MeanMetric, Array](), self.sums.by_group
+        for metric in metrics:
+            if metric.loss in by_group and not metric.also:
+                (of_loss, squares), slope = by_group[metric.loss], metric.slopes(self.sums)[metric.loss]
+                variances[metric] = design.of_groups(of_loss, slices.units()) * slope * slope
+        if others := [metric for metric in metrics if metric not in variances]:
+            influence = self._influence([metric.slopes(self.sums) for metric in others])
+            found, squares = group_variances(slices, design, influence, len(others))
+            variances |= zip(others, found, strict=True)
+        return [variances[metric] for metric in metrics], squares
 
-    def _add_intervals(self, slices: Slices, design: Design, spreads: Sequence[list[Array]]) -> None:
+    def _add_intervals(self, slices: Slices, design: Design) -> None:
         pairs = [pair for pair in zip(self.metrics, self.measured, strict=True) if pair[0].has_interval]
         if not pairs:
             return
         sums, freedom = self.sums, None
         rows = units = design.rows(sums.weight, sums.powers[self.needed[0]][1, 0])
         if design.grouped:
-            by_group, squares = self._over_groups(slices, design, [metric for metric, _ in pairs], spreads)
+            by_group, squares = self._over_groups(slices, design, [metric for metric, _ in pairs])
             groups = sums.weight * sums.weight / squares
             units, freedom = groups / design.inflation, groups - 1
         critical = design.level.critical(rows - 1 if freedom is None else freedom)
@@ -182,7 +139,8 @@ class Means(Family):
             )
 
     def resampler(self, index: int, batch: Batch) -> Resampler:
-        values = np.stack([np.ones(len(batch)), *_losses(self.view, self.needed, index, batch)], axis=1)
+        rows = self.view(index, batch)
+        values = np.stack([np.ones(len(batch)), *(loss(rows) for loss in self.needed)], axis=1)
         return Resampler(
             lambda weights: weights @ values,
             lambda sums: self._values(dict(zip(self.needed, sums.T[1:], strict=True)), sums[:, 0]),

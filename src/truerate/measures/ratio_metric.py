@@ -7,19 +7,8 @@ from typing import Any
 import numpy as np
 
 from truerate.engine.batch import Array
-from truerate.measures.mean_metric import Loss, LossSums, MeanMetric, Rows
+from truerate.measures.mean_metric import Loss, LossSums, MeanMetric
 from truerate.stats import intervals
-
-
-@dataclass(frozen=True)
-class _Sum:
-    """The sum of two losses, as a loss. From its squares follows the sum of their products."""
-
-    first: Loss
-    second: Loss
-
-    def __call__(self, rows: Rows) -> Array:
-        return self.first(rows) + self.second(rows)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -34,8 +23,7 @@ class RatioMetric(MeanMetric):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "also", (self.denominator,))
-        object.__setattr__(self, "also_for_interval", (_Sum(self.loss, self.denominator),))
+        object.__setattr__(self, "also", tuple(dict.fromkeys((self.denominator, *self.also))))
 
     def value(self, totals: Mapping[Loss, Any], weight: Any) -> Any:
         below = totals[self.denominator]
@@ -51,10 +39,8 @@ class RatioMetric(MeanMetric):
 
     def spread(self, sums: LossSums) -> tuple[Array, Array, Array | float]:
         a, b = self.slopes(sums).values()
-        above, below, both = (
-            sums.powers[loss][1, 2] for loss in (self.loss, self.denominator, *self.also_for_interval)
-        )
-        squares = a * a * above + a * b * (both - above - below) + b * b * below
+        above, below = (sums.powers[loss][1, 2] for loss in (self.loss, self.denominator))
+        squares = a * a * above + 2 * a * b * sums.products[self.loss, self.denominator] + b * b * below
         return np.maximum(squares, 0.0), np.zeros(len(a)), 0.0
 
     def interval(

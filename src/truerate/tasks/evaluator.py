@@ -15,8 +15,9 @@ from truerate.errors import InputError, flag
 from truerate.measures.drift import Bins, deciles, reference_bins
 from truerate.measures.family import Family, Measured, of_kind, slice_masses
 from truerate.measures.interval_kinds import apply_interval_kind
+from truerate.measures.loss_sums import RowsOf
 from truerate.measures.mean_metric import MeanMetric, Rows
-from truerate.measures.means import Means, RowsOf
+from truerate.measures.means import Means
 from truerate.measures.metric import CASES, Metric
 from truerate.measures.model_metrics import ModelMetrics
 from truerate.options import ReportOptions

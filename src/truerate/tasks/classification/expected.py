@@ -11,8 +11,8 @@ from truerate.engine.batch import Array, Batch
 from truerate.engine.passes import Slices, SortedRows
 from truerate.engine.sorted_run import SortedRun, Steps, running
 from truerate.engine.sums import dot, weighted
+from truerate.measures.loss_sums import RowsOf
 from truerate.measures.mean_metric import MeanMetric
-from truerate.measures.means import RowsOf
 from truerate.results.rows import Record
 from truerate.tasks.classification import ranking_kernels as kernels
 from truerate.tasks.classification.logit_points import expit

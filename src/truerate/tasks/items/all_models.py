@@ -1,7 +1,6 @@
 """Every model's mean at once. On a long leaderboard, measuring them one by one is mostly overhead."""
 
 import operator
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,17 +9,19 @@ import numpy as np
 from truerate.engine.adjacent_units import unit_borders
 from truerate.engine.batch import Array, Batch
 from truerate.engine.passes import Slices
-from truerate.engine.sums import dot, power_sums, weighted
+from truerate.engine.sums import PowerSums, dot, weighted
 from truerate.measures.family import Measured
+from truerate.measures.loss_sums import RowsOf
 from truerate.measures.mean_metric import LossSums, MeanMetric
-from truerate.measures.means import Means, RowsOf
+from truerate.measures.means import Means
 from truerate.stats.design import Design
 
 
 def _power_sums(batch: Batch, highest: int) -> Array:
     """Every power of 0 or 1 is itself, so without weights those only need counting."""
     if batch.mass() is not None or any(each.dtype != bool for each in batch.predictions):
-        return power_sums(((each.astype(float, copy=False), highest) for each in batch.predictions), batch)
+        powers = PowerSums(batch)
+        return np.array([powers.of(each.astype(float, copy=False), highest) for each in batch.predictions])
     sums = np.full((len(batch.predictions), 3, 4), float(len(batch)))
     sums[..., 1:] = np.array([*map(np.count_nonzero, batch.predictions)])[:, None, None]
     return sums
@@ -53,10 +54,10 @@ class AllModels(Means):
                 [np.add.reduceat(x, starts, dtype=np.promote_types(x.dtype, np.int32)) for x in terms]
             )
             self.by_unit = (by_unit - self.measured[0].value[:, None] * self.weights) / self.sums.weight[0]
-        self._add_intervals(slices, design, ())
+        self._add_intervals(slices, design)
 
     def _over_groups(
-        self, slices: Slices, design: Design, metrics: list[MeanMetric], spreads: Sequence[list[Array]]
+        self, slices: Slices, design: Design, metrics: list[MeanMetric]
     ) -> tuple[list[Array], Array]:
         assert self.by_unit is not None and self.weights is not None
         variance = design.of_groups(np.vecdot(self.by_unit, self.by_unit), np.array(len(self.weights)))

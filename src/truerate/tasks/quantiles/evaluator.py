@@ -12,8 +12,9 @@ from truerate.engine.passes import Slices
 from truerate.engine.ranked_quantiles import quantiles_by_sorting
 from truerate.engine.sums import dot
 from truerate.measures.family import Family, Measured, Resampler, of_kind, slice_masses, stacked
+from truerate.measures.loss_sums import RowsOf
 from truerate.measures.mean_metric import MeanMetric
-from truerate.measures.means import Means, RowsOf
+from truerate.measures.means import Means
 from truerate.measures.metric import CASES, Metric
 from truerate.measures.model_metrics import ModelMetrics
 from truerate.results.notes import Note

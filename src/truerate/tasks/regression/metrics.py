@@ -2,41 +2,64 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
 from truerate.engine.batch import Array
 from truerate.engine.threads import lazy
-from truerate.measures.mean_metric import Loss, LossSums, MeanMetric, Rows
+from truerate.measures.mean_metric import Loss, MeanMetric, Rows
 from truerate.measures.metric import ANY, FROM_ZERO, LOWER, NEITHER
-from truerate.stats import intervals
+from truerate.measures.ratio_metric import RatioMetric
 from truerate.tasks.regression.median import MEDIAN_ERROR
+
+
+def _signed(rows: "ErrorRows") -> Array:
+    return rows.error
+
+
+def _squared(rows: "ErrorRows") -> Array:
+    return rows.squared
+
+
+def absolute_error(rows: "ErrorRows") -> Array:
+    return np.abs(rows.error)
 
 
 class ErrorRows(Rows):
     """`summary` is each slice's mean outcome."""
+
+    squares = MappingProxyType({_signed: _squared, absolute_error: _squared})
 
     @lazy
     def error(self) -> Array:
         return self.predicted - self.actual
 
     @lazy
-    def deviation(self) -> Array:
-        return self.actual - self.summary[self.index]
+    def squared(self) -> Array:
+        return np.square(self.error)
+
+    @lazy
+    def at_mean(self) -> "ErrorRows":
+        rows = ErrorRows(0, self.options, self.summary, self.index, self.batch)
+        rows.predicted = np.broadcast_to(self.summary[self.index], self.predicted.shape)
+        return rows
 
 
-def _signed(rows: ErrorRows) -> Array:
-    return rows.error
+@dataclass(frozen=True)
+class AtMean:
+    """A loss, with the mean outcome in place of the model's predictions."""
+
+    loss: Loss
+
+    def __call__(self, rows: ErrorRows) -> Array:
+        return self.loss(rows.at_mean)
 
 
-def _squared(rows: ErrorRows) -> Array:
-    return rows.error * rows.error
-
-
-def absolute_error(rows: ErrorRows) -> Array:
-    return np.abs(rows.error)
+_spread, _deviation = AtMean(_squared), AtMean(_signed)
 
 
 def _relative(rows: ErrorRows) -> Array:
@@ -59,42 +82,13 @@ def squared_log_error(rows: ErrorRows) -> Array:
     return np.square(np.log(values, out=values), out=values)
 
 
-def _deviation(rows: ErrorRows) -> Array:
-    return rows.deviation
-
-
-def _spread(rows: ErrorRows) -> Array:
-    return rows.deviation * rows.deviation
-
-
-def _cross(rows: ErrorRows) -> Array:
-    """A loss whose square is the product of `_squared` and `_spread`, for their covariance."""
-    return rows.error * rows.deviation
-
-
-class ExplainedShare(MeanMetric):
+class ExplainedShare(RatioMetric):
     """One less the ratio of two means: the squared error's and the outcome's spread."""
 
     def value(self, totals: Mapping[Loss, Any], weight: Any) -> Any:
         spread = totals[_spread] - totals[_deviation] ** 2 / weight
         # A constant outcome leaves only the rounding of its mean, which the second term takes away.
         return np.where(spread > 1e-9 * totals[_spread], 1 - np.divide(totals[_squared], spread), np.nan)
-
-    def slopes(self, sums: LossSums) -> dict[Loss, Array]:
-        spread = sums.totals[_spread]
-        return {_squared: -1 / spread, _spread: sums.totals[_squared] / spread / spread}
-
-    def spread(self, sums: LossSums) -> tuple[Array, Array, Array | float]:
-        a, b = self.slopes(sums).values()
-        squared, cross, spread = (sums.powers[loss][1, 2] for loss in (_squared, _cross, _spread))
-        return np.maximum(a * a * squared + 2 * a * b * cross + b * b * spread, 0.0), np.zeros(len(a)), 0.0
-
-    def interval(
-        self, sums: LossSums, value: Array, se: Array, skew: Array, critical: Array, size: Array
-    ) -> tuple[intervals.Ends, str]:
-        # A ratio of two skewed means: the variance itself rests on the few largest errors.
-        low, high = intervals.on_log_scale(1 - value, critical * se * (1 + 3 / size))
-        return (np.where(value == 1, 1.0, 1 - high), np.where(value == 1, 1.0, 1 - low)), "log t"
 
 
 _error = partial(MeanMetric, bounds=FROM_ZERO, direction=LOWER, group=MEDIAN_ERROR.group)
@@ -107,8 +101,8 @@ REGRESSION_METRICS = (
            loss=absolute_error),
     _error("mse", "MSE", "The mean squared error.", "mean (predicted−actual)²", loss=_squared),
     ExplainedShare("r2", "R²", "The share of the outcome's variance that is explained.", "1−SSE/SST",
-                   (-math.inf, 1.0), group=MEDIAN_ERROR.group, loss=_squared, also=(_spread, _deviation),
-                   also_for_interval=(_cross,), undefined="the outcome is constant", no_model=0.0),
+                   (-math.inf, 1.0), group=MEDIAN_ERROR.group, loss=_squared, denominator=_spread,
+                   also=(_deviation,), undefined="the outcome is constant"),
     _error("bias", "Bias", "How much too high the predictions run.", "mean (predicted−actual)", bounds=ANY,
            direction=NEITHER, loss=_signed, no_model=0.0),
     MEDIAN_ERROR,

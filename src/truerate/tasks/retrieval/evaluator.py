@@ -8,8 +8,8 @@ import numpy as np
 from truerate.engine.batch import Array, Batch
 from truerate.engine.passes import Slices
 from truerate.measures.drift import Bins, deciles, reference_bins
+from truerate.measures.loss_sums import RowsOf
 from truerate.measures.mean_metric import Rows
-from truerate.measures.means import RowsOf
 from truerate.measures.metric import Metric
 from truerate.measures.model_metrics import ModelMetrics
 from truerate.options import MetricOptions
