@@ -115,10 +115,10 @@ class KeyedSums:
         low, high = (0, below) if below and below < len(keys) else (int(keys.min()), int(keys.max()))
         if high - low > 4 * len(keys) + 1024:
             present, positions = np.unique(keys, return_inverse=True)
-            return cls([(present.astype(np.int64), _sums_at(positions, columns))])
+            return cls([(present.astype(np.int64), np.array(_sums_at(positions, columns), float))])
         sums = _sums_at(np.subtract(keys, low, dtype=np.intp) if low else keys, columns)
         filled = np.flatnonzero(sums[0] > 0)
-        return cls([(filled + low, sums[:, filled])])
+        return cls([(filled + low, np.array([each[filled] for each in sums], float))])
 
     def __add__(self, other: "KeyedSums") -> "KeyedSums":
         merged = KeyedSums(self.pieces + other.pieces)
@@ -134,8 +134,8 @@ class KeyedSums:
         return KeyedSums.of(keys, *np.concatenate([sums for _, sums in self.pieces], axis=1)).pieces[0]
 
 
-def _sums_at(positions: Array, columns: tuple[Array | None, ...]) -> Array:
+def _sums_at(positions: Array, columns: tuple[Array | None, ...]) -> list[Array]:
     # Unweighted rows ask for the plain count several times over.
     distinct = {id(column): column for column in columns}
     sums = {key: np.bincount(positions, column) for key, column in distinct.items()}
-    return np.array([sums[id(column)] for column in columns], dtype=float)
+    return [sums[id(column)] for column in columns]

@@ -78,6 +78,7 @@ def _summarise(
             factors[loss] = values
         if spread and loss in needs.by_group:
             spreads[loss] = spread(values)
+        del values
     products = np.array([powers.of_product(factors[x], factors[y]) for x, y in needs.products])
     of_groups = [np.array([spreads[loss] for loss in needs.by_group])] if spreads else []
     return np.array([*tables.values()]), products, batch.rows, of_groups

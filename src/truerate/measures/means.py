@@ -50,6 +50,17 @@ def quick_mean(
     return value if math.isfinite(value) else None
 
 
+def mean_values(metrics: list[MeanMetric], totals: dict[Loss, Array], weight: Array) -> list[Measured]:
+    measured = []
+    for metric in metrics:
+        value, causes = metric.value(totals, weight), [(weight == 0, "no rows")]
+        if metric.undefined:
+            value = np.where(np.isfinite(value), value, np.nan)
+            causes.append((np.isnan(value), metric.undefined))
+        measured.append(Measured(metric, value, undefined_reasons(*causes)))
+    return measured
+
+
 class Means(Family):
     def __init__(
         self,
@@ -68,19 +79,9 @@ class Means(Family):
                 # A block of time lies in many batches, so its spread needs a pass of its own.
                 needs.add_interval(metric, by_group=design.grouped and not isinstance(slices, InBlocks))
         self.sums = loss_sums(slices, view, needs)
-        self.measured = self._values(self.sums.totals, self.sums.weight)
+        self.measured = mean_values(metrics, self.sums.totals, self.sums.weight)
         if design is not None:
             self._add_intervals(slices, design)
-
-    def _values(self, totals: dict[Loss, Array], weight: Array) -> list[Measured]:
-        measured = []
-        for metric in self.metrics:
-            value, causes = metric.value(totals, weight), [(weight == 0, "no rows")]
-            if metric.undefined:
-                value = np.where(np.isfinite(value), value, np.nan)
-                causes.append((np.isnan(value), metric.undefined))
-            measured.append(Measured(metric, value, undefined_reasons(*causes)))
-        return measured
 
     def _influence(self, slopes: list[dict[Loss, Array]]) -> Callable[[int, Batch], Iterator[Array]]:
         """The influence function with one output for each metric's `slopes`."""
@@ -143,5 +144,7 @@ class Means(Family):
         values = np.stack([np.ones(len(batch)), *(loss(rows) for loss in self.needed)], axis=1)
         return Resampler(
             lambda weights: weights @ values,
-            lambda sums: self._values(dict(zip(self.needed, sums.T[1:], strict=True)), sums[:, 0]),
+            lambda sums: mean_values(
+                self.metrics, dict(zip(self.needed, sums.T[1:], strict=True)), sums[:, 0]
+            ),
         )

@@ -1,7 +1,7 @@
 """Measuring one model's predictions. A task with metrics other than means, or with tables, extends this."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
@@ -126,11 +126,7 @@ class Evaluator:
 
     def no_model_family(self, results: ModelMetrics, metric: Metric) -> Family | None:
         """One metric of the constant prediction, for a paired test; None where its level is fixed."""
-        own = [
-            each
-            for each in of_kind(self.metrics, MeanMetric)
-            if each.id == metric.id and each.no_model == "constant"
-        ]
+        own = [each for each in scored_at_constant(self.metrics) if each.id == metric.id]
         view = self.no_model_view(results, metric) if own else None
         return view and Means(results.slices, view, own, None)
 
@@ -216,10 +212,19 @@ def at_constant(view: RowsOf, prediction: Any, index: int, batch: Batch) -> Rows
     return rows
 
 
-def no_model_levels(metrics: list[Metric], slices: Slices | None, view: RowsOf | None) -> dict[str, float]:
-    """The levels that the metrics declare. `view` gives the rows of the only slice with the constant prediction."""
+def scored_at_constant(metrics: Sequence[Metric]) -> list[MeanMetric]:
+    """The metrics whose no-model level is what the constant prediction scores."""
+    return [metric for metric in of_kind(metrics, MeanMetric) if metric.no_model == "constant"]
+
+
+def declared_levels(metrics: list[Metric], of_constant: Sequence[Measured] = ()) -> dict[str, float]:
+    """The no-model levels that the metrics declare, with what the constant scored in the only slice."""
     levels = {metric.id: metric.no_model for metric in metrics if metric.no_model is not None}
-    constant = [metric for metric in of_kind(metrics, MeanMetric) if metric.no_model == "constant"]
-    if constant and slices and view:
-        levels |= {each.metric.id: each.value[0] for each in Means(slices, view, constant, None).measured}
+    levels |= {each.metric.id: each.value[0] for each in of_constant}
     return {name: level for name, level in levels.items() if not isinstance(level, str)}
+
+
+def no_model_levels(metrics: list[Metric], slices: Slices, view: RowsOf | None) -> dict[str, float]:
+    """`view` gives the rows of the only slice with the constant prediction."""
+    constant = scored_at_constant(metrics)
+    return declared_levels(metrics, Means(slices, view, constant, None).measured if constant and view else ())

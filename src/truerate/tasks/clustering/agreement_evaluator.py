@@ -17,7 +17,7 @@ from truerate.tasks.clustering.agreement import Agreement
 from truerate.tasks.clustering.agreement_encoding import AgreementLayout
 from truerate.tasks.clustering.agreement_metrics import FOWLKES_MALLOWS, PAIR_PRECISION, RAND, AgreementMetric
 from truerate.tasks.clustering.contingency import Contingency
-from truerate.tasks.evaluator import Evaluation, Evaluator, Work, no_model_levels
+from truerate.tasks.evaluator import Evaluation, Evaluator, Work, declared_levels
 from truerate.tasks.multiclass.confusion import FilledCells
 
 
@@ -44,7 +44,7 @@ class AgreementEvaluator(Evaluator):
     def no_model(self, results: ModelMetrics, ranking: Metric) -> dict[str, float]:
         """The best that clusters can do which know nothing of the cases: one for all, or each case alone."""
         together = float(cast(Agreement, results.family(Agreement)).sums["pairs"][0][1, 0])
-        return no_model_levels(self.metrics, None, None) | {
+        return declared_levels(self.metrics) | {
             RAND.id: max(together, 1 - together),
             FOWLKES_MALLOWS.id: together**0.5,
             PAIR_PRECISION.id: together,

@@ -13,7 +13,7 @@ from truerate.engine.sums import PowerSums, dot, weighted
 from truerate.measures.family import Measured
 from truerate.measures.loss_sums import RowsOf
 from truerate.measures.mean_metric import LossSums, MeanMetric
-from truerate.measures.means import Means
+from truerate.measures.means import Means, mean_values
 from truerate.stats.design import Design
 
 
@@ -40,7 +40,7 @@ class AllModels(Means):
         self.sums = LossSums(
             {loss: powers}, {loss: powers[0, 1]}, powers[0, 0], np.full(len(results), batch.rows)
         )
-        self.measured = self._values(self.sums.totals, self.sums.weight)
+        self.measured = mean_values(metrics, self.sums.totals, self.sums.weight)
         # What a model's influence values are made of: its sum in each independent unit, and the units' weights.
         if batch.unit is None:
             self.copies, self.weights, self.by_unit = batch.count, batch.weight, None

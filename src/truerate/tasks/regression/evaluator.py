@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
 
@@ -13,15 +14,16 @@ from truerate.engine.sums import dot
 from truerate.measures.drift import Bins, saved_bins
 from truerate.measures.family import Family, Measured, of_kind
 from truerate.measures.mean_metric import Loss, MeanMetric
-from truerate.measures.means import Means
+from truerate.measures.means import Means, mean_values
 from truerate.measures.metric import CASES, Metric
 from truerate.measures.model_metrics import ModelMetrics
+from truerate.measures.registry import find_metric
 from truerate.results.data import ReportData
 from truerate.stats.design import Design
-from truerate.tasks.evaluator import Evaluation, Evaluator, Work
+from truerate.tasks.evaluator import Evaluation, Evaluator, Work, declared_levels, scored_at_constant
 from truerate.tasks.regression.histograms import histogram_tables
 from truerate.tasks.regression.median import MEDIAN_ERROR, MedianError
-from truerate.tasks.regression.metrics import ErrorRows, absolute_error, squared_log_error
+from truerate.tasks.regression.metrics import AtMean, ErrorRows, absolute_error, squared_log_error
 from truerate.tasks.regression.on_request import CENTRED, MAX_ERROR, centres, largest_errors, median_outcomes
 from truerate.tasks.regression.summary import RegressionSummary, regression_summary
 
@@ -46,17 +48,27 @@ def _summary_of(results: ModelMetrics) -> RegressionSummary:
     return cast(_Cases, results.family(_Cases)).summary
 
 
+def _is_mean_best(ranking: Metric) -> bool:
+    """Whether the mean outcome is the constant that suits a ranking metric."""
+    return _loss_of(ranking) not in (absolute_error, squared_log_error)
+
+
+@dataclass
 class RegressionEvaluator(Evaluator):
+    # Whether the no-model levels will be asked for, so that the model's own pass should sum them too.
+    with_no_model: bool = False
     rows = ErrorRows
 
     def families(self, work: Work) -> Iterator[Family]:
         means, summary = of_kind(work.metrics, MeanMetric), None
         # Plain means of errors do not need the pass that makes the summary.
         if len(means) < len(work.metrics) or any(metric.also for metric in means):
-            summary = regression_summary(work.slices, self.model)
+            summary = regression_summary(work.slices)
         if plain := [metric for metric in means if metric not in CENTRED]:
             view = partial(self.rows, self.model, self.options, summary and summary.mean)
-            yield Means(work.slices, view, plain, work.design)
+            constant = scored_at_constant(plain) if self.with_no_model else []
+            at_mean = [AtMean(loss) for metric in constant for loss in (metric.loss, *metric.also)]
+            yield Means(work.slices, view, plain, work.design, at_mean)
         if summary and (centred := [metric for metric in means if metric in CENTRED]):
             found = centres(work.slices, self.model, summary, centred)
             yield Means(
@@ -90,16 +102,17 @@ class RegressionEvaluator(Evaluator):
         return summary.mean[0]
 
     def no_model(self, results: ModelMetrics, ranking: Metric) -> dict[str, float]:
-        levels = super().no_model(results, ranking)
-        # R² and the bias are 0 only where the constant is the mean outcome.
-        return {
-            name: level
-            for name, level in levels.items()
-            if _loss_of(ranking) not in (absolute_error, squared_log_error) or name not in ("r2", "bias")
-        }
+        if not _is_mean_best(ranking):
+            # R² and the bias are 0 only where the constant is the mean outcome.
+            levels = super().no_model(results, ranking)
+            return {name: level for name, level in levels.items() if name not in ("r2", "bias")}
+        sums, constant = cast(Means, results.family(Means)).sums, scored_at_constant(self.metrics)
+        totals = {loss.loss: total for loss, total in sums.totals.items() if isinstance(loss, AtMean)}
+        return declared_levels(self.metrics, mean_values(constant, totals, sums.weight))
 
     def measure_all(self, rows: Slices, design: Design, *, keep_row_order: bool) -> Evaluation:
-        results = self.measure(rows, design)
+        ranking = find_metric(self.options.metric) if self.options.metric else self.metrics[0]
+        results = replace(self, with_no_model=not self.model and _is_mean_best(ranking)).measure(rows, design)
         if self.model:
             return Evaluation(results)
         # The models share their bins, so the first one brings the tables of all.

@@ -21,9 +21,9 @@ _Spreads = tuple[list[KeyedSums], Array]
 
 
 def histogram_tables(rows: Slices, models: list[str], summary: RegressionSummary) -> dict[str, list[Record]]:
-    """The tables `density` and `residuals` of all models. `summary` is the first model's."""
+    """The tables `density` and `residuals` of all models."""
     least, greatest = summary.actual[0]
-    span, reach = _axes(rows, min(max(0.0, least), greatest), summary.predicted[0])
+    span, reach = _axes(rows, min(max(0.0, least), greatest))
     edges, error_edges = (np.linspace(ends[0], ends[1], _GRID + 1) for ends in (span, reach))
     ends = np.concatenate([[-np.inf], error_edges, [np.inf]])
     tables: dict[str, list[Record]] = {"density": [], "residuals": []}
@@ -51,9 +51,9 @@ def histogram_tables(rows: Slices, models: list[str], summary: RegressionSummary
     return tables
 
 
-def _axes(rows: Slices, centre: float, first_extent: Array) -> tuple[Array, Array]:
+def _axes(rows: Slices, centre: float) -> tuple[Array, Array]:
     """The range of the outcomes and predictions, and that of the errors."""
-    (outcomes, *errors), extents = rows.reduce(partial(_spreads, centre, first_extent), _merged)[0]
+    (outcomes, *errors), extents = rows.reduce(partial(_spreads, centre), _merged)[0]
     offsets = usual_range(outcomes)
     for _ in range(_MOST_RECENTRINGS):
         # Far from the centre, the cells are too wide to show how the outcomes spread.
@@ -75,9 +75,9 @@ def _outcome_cells(centre: float, _: int, batch: Batch) -> KeyedSums:
     return cell_counts(batch.actual - centre, batch.count)
 
 
-def _spreads(centre: float, first_extent: Array, index: int, batch: Batch) -> _Spreads:
+def _spreads(centre: float, index: int, batch: Batch) -> _Spreads:
     errors = [cell_counts(predicted - batch.actual, batch.count) for predicted in batch.predictions]
-    extents = np.array([first_extent, *map(extent, batch.predictions[1:])])
+    extents = np.array([*map(extent, batch.predictions)])
     return [_outcome_cells(centre, index, batch), *errors], extents
 
 
@@ -89,22 +89,23 @@ def _grid_cells(values: Array, ends: Array, work: Array) -> Array:
     """Each value's cell between the two ends. Cells 0 and _GRID + 1 take what lies outside."""
     cell = np.subtract(values, ends[0] - (ends[1] - ends[0]) / _GRID * (1 + 1e-8), out=work)
     cell *= _GRID * (1 - 1e-9) / (ends[1] - ends[0])
-    return cell.clip(0, _GRID + 1, out=cell).astype(np.int32)
+    return cell.clip(0.0, _GRID + 1.0, out=cell).astype(np.int32)
 
 
 def _counts(span: Array, reach: Array, _: int, batch: Batch) -> Array:
     """For each model, the weight and the rows: of actual by predicted, with the errors as one more line."""
     size, work, found = _GRID + 2, np.empty(len(batch)), []
-    outcome_cell = _grid_cells(batch.actual, span, work) * size**2
+    outcome_cell = _grid_cells(batch.actual, span, work)
+    outcome_cell *= size
     masses = [batch.count] if batch.weight is None else [batch.mass(), batch.count]
     for predicted in batch.predictions:
         cell = _grid_cells(np.subtract(predicted, batch.actual, out=work), reach, work)
-        cell *= size
+        cell *= size**2
         cell += _grid_cells(predicted, span, work)
         cell += outcome_cell
         # One histogram over all three costs less than two.
         cubes = [np.bincount(cell, mass, size**3).reshape(size, size, size) for mass in masses]
-        sums = [np.vstack([cube.sum(axis=1), cube.sum(axis=(0, 2))]) for cube in cubes]
+        sums = [np.vstack([cube.sum(axis=0), cube.sum(axis=(1, 2))]) for cube in cubes]
         found.append([sums[0], sums[-1]])
     return np.array(found, dtype=float)
 

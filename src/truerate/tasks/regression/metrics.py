@@ -68,18 +68,19 @@ def _relative(rows: ErrorRows) -> Array:
 
 
 def squared_log_error(rows: ErrorRows) -> Array:
-    values = rows.actual + 1
-    if not rows.predicted.strides[0]:
+    is_constant = not rows.predicted.strides[0]
+    values = (rows.actual if is_constant else rows.predicted) + 1
+    # One such row leaves the metric undefined, and logarithms that fail are slow.
+    if values.min(initial=1) <= 0:
+        return np.full(len(values), np.nan)
+    if is_constant:
         # The no-model prediction is one number for all rows, so its logarithm is taken once.
         np.log(values, out=values)
         values -= np.log(rows.predicted[:1] + 1)
-        return np.square(values, out=values)
-    above = rows.predicted + 1
-    # An outcome below −1 as well would leave a ratio that looks sound.
-    if above.min(initial=0) < 0:
-        np.maximum(above, 0, out=above)
-    np.divide(above, values, out=values)
-    return np.square(np.log(values, out=values), out=values)
+    else:
+        values /= rows.actual + 1
+        np.log(values, out=values)
+    return np.square(values, out=values)
 
 
 class ExplainedShare(RatioMetric):

@@ -1,4 +1,4 @@
-"""A first look at the outcomes and one model's predictions, which later passes are centred and scaled by."""
+"""A first look at the outcomes, which later passes are centred and scaled by."""
 
 from typing import NamedTuple
 
@@ -10,22 +10,20 @@ from truerate.engine.sums import dot, extent, widest
 
 
 class RegressionSummary(NamedTuple):
-    """For each slice: the least and greatest outcome and prediction (slices by two), the mean outcome and sizes."""
+    """For each slice: the least and greatest outcome (slices by two), the mean outcome and the sizes."""
 
     actual: Array
-    predicted: Array
     mean: Array
     weight: Array
     squared_weight: Array
     rows: Array
 
 
-def regression_summary(slices: Slices, model: int) -> RegressionSummary:
+def regression_summary(slices: Slices) -> RegressionSummary:
     def summarise(_: int, batch: Batch) -> tuple[Array, Array]:
-        extents = np.array([extent(batch.actual), extent(batch.predictions[model])])
-        return extents, np.append(dot(batch.mass(), batch.actual), batch.masses())
+        return np.array(extent(batch.actual)), np.append(dot(batch.mass(), batch.actual), batch.masses())
 
     merged = slices.reduce(summarise, lambda a, b: (widest(a[0], b[0]), a[1] + b[1]))
     extents, sums = map(np.array, zip(*merged, strict=True))
     total, weight, squared, rows = sums.T
-    return RegressionSummary(extents[:, 0], extents[:, 1], total / weight, weight, squared, rows)
+    return RegressionSummary(extents, total / weight, weight, squared, rows)
