@@ -13,6 +13,8 @@ from truerate.rules.bins import ColumnBins, Exact, category_bins, is_category, o
 from truerate.rules.conditions import Condition
 from truerate.rules.histogram import Histogram
 
+_KEPT_BYTES = 1 << 24
+
 
 def packed(mask: Array) -> Array:
     """A set of rows as a cover: 64 rows to a word."""
@@ -55,6 +57,7 @@ class BinnedTable:
         self.rows, self._names = len(rows), frame.columns
         self.everything = packed(np.ones(self.rows, bool))
         self._present = {column.name: packed(column.codes != column.count) for column in columns}
+        self._covers: dict[int, Array] = {}
         self._widths = np.array([column.count + 1 for column in self.columns])
         *starts, self.bins = accumulate(self._widths.tolist(), initial=0)
         self._starts = np.array(starts)
@@ -64,12 +67,15 @@ class BinnedTable:
         # Each column has two runs of candidates, one for each direction.
         self.runs = np.concatenate([self._starts, self.bins + self._starts, [2 * self.bins]])
         self.is_offered = np.concatenate([_offered(c, negated) for negated in (0, 1) for c in self.columns])
-        self._histogram = Histogram([column.codes for column in self.columns], self._widths.tolist())
+        self.histogram = Histogram([column.codes for column in self.columns], self._widths.tolist())
 
     def sums(self, cover: Array, weights: Array | None = None) -> Array:
         """For each candidate, the covered rows that meet it, or the sum of their weights."""
-        histogram = self._histogram.of(positions_in(cover), weights)
-        sums = np.empty(2 * self.bins)
+        return self.by_candidate(self.histogram.of(positions_in(cover), weights))
+
+    def by_candidate(self, histogram: Array) -> Array:
+        """From a sum for each bin, which it overwrites, to one for each candidate."""
+        sums = np.empty(2 * self.bins, histogram.dtype)
         direct, negated = sums[: self.bins], sums[self.bins :]
         total, gaps = histogram[: self._widths[0]].sum(), histogram[self._gaps]
         # Every column adds up to the same total, so taking that off lets one running sum serve them all.
@@ -88,9 +94,18 @@ class BinnedTable:
 
     def cover(self, candidates: Sequence[int], within: Array | None = None) -> Array:
         cover = self.everything if within is None else within
-        for column, code, negated in map(self._located, candidates):
-            inside = packed(column.rows_meeting(code))
-            cover = cover & (self._present[column.name] ^ inside if negated else inside)
+        for candidate in candidates:
+            cover = cover & self._cover_of(candidate)
+        return cover
+
+    def _cover_of(self, candidate: int) -> Array:
+        if (cover := self._covers.get(candidate)) is None:
+            column, code, negated = self._located(candidate)
+            cover = packed(column.rows_meeting(code))
+            if negated:
+                cover ^= self._present[column.name]
+            if len(self._covers) * cover.nbytes < _KEPT_BYTES:
+                self._covers[candidate] = cover
         return cover
 
     def conditions(self, candidates: Sequence[int]) -> list[Condition]:

@@ -15,7 +15,7 @@ from truerate.rules.bins import Exact
 from truerate.rules.conditions import Condition
 from truerate.rules.options import RulesOptions
 from truerate.rules.search import MARGIN, BeamSearch, CandidateScores, standing_out
-from truerate.rules.sums import Rule, Sums
+from truerate.rules.sums import ClassCounts, CountsAndWeights, Rule
 
 # One in so many of a later rule's positives must be new, or it is only an earlier rule with a cut moved.
 _NEW_ONE_IN = 10
@@ -50,18 +50,18 @@ def find(
     groups: Array | None = None,
 ) -> tuple[list[Found], list[Note]]:
     """The rules for each g, from the rows at the given positions, each of which `groups` has a code for."""
-    # With the positives first, their sums pass over a short stretch of each cover.
+    # With the positives first, each class is one stretch of a cover.
     order = np.argsort(~positive[rows], kind="stable")
     rows, groups = rows[order], None if groups is None else groups[order]
     positive = positive[rows]
     least_rows = max(math.ceil(round(options.min_support * len(rows), 9)), 1)
     exact = Exact(positive, options.g, least_rows)
     binned = BinnedTable(frame, rows, options, categorical=categorical, exact=exact, groups=groups)
-    search, positives = BeamSearch(binned, options.max_conditions, options.beam), packed(positive)
-    tp, fp = Sums(binned, positives), Sums(binned, ~positives)
+    search = BeamSearch(binned, options.max_conditions, options.beam)
+    counts = ClassCounts(binned, int(np.count_nonzero(positive)))
 
     def rules(g: float, start: Rule | None = None) -> list[Found]:
-        return list(_Covering(tp, fp, g, least_rows).rules(search, options.top, start))
+        return list(_Covering(counts, packed(positive), g, least_rows).rules(search, options.top, start))
 
     by_g = {g: rules(g) for g in options.g}
     # A search for a later rule, or for another g, may come upon a better first rule.
@@ -81,13 +81,12 @@ def _better_first_rule(by_g: dict[float, list[Found]]) -> tuple[float, Found] | 
 class _Covering:
     """Covering quality, where a positive that is already covered c times counts 1/(1+c)."""
 
-    def __init__(self, tp: Sums, fp: Sums, g: float, least_rows: int) -> None:
-        self.binned, self.tp, self.fp, self.g, self.least_rows = tp.binned, tp, fp, g, least_rows
-        self.wanted = tp.rows
-        self.uncovered = count_of(self.wanted)
+    def __init__(self, counts: ClassCounts, positives: Array, g: float, least_rows: int) -> None:
+        self.binned, self.counts, self.g, self.least_rows = counts.binned, counts, g, least_rows
+        self.wanted, self.uncovered = positives, counts.positives
         self.negatives = self.binned.rows - self.uncovered
         # The positives that earlier rules cover, and the weight that they have lost by it.
-        self.covered: tuple[Sums, Sums] | None = None
+        self.covered: CountsAndWeights | None = None
 
     def rules(self, search: BeamSearch, top: int, start: Rule | None) -> Iterator[Found]:
         # The positives are the first rows.
@@ -106,14 +105,14 @@ class _Covering:
             yield Found(conditions, self.g, len(hits), count_of(rule.cover) - len(hits), new, rule)
             times[hits] += 1
             self.uncovered -= new
-            rows = packed(times > 0)
-            self.covered = Sums(self.binned, rows), Sums(self.binned, rows, times / (1 + times))
+            self.covered = CountsAndWeights(self.binned, packed(times > 0), times / (1 + times))
 
     def scores(self, rule: Rule, *, last: bool) -> CandidateScores:
-        tp, fp = self.tp.of(rule), self.fp.of(rule)
+        tp, fp = self.counts.tp_and_fp(rule)
         size, weighted, new = tp + fp, tp, tp
         if self.covered:
-            new, weighted = tp - self.covered[0].of(rule), tp - self.covered[1].of(rule)
+            covered = self.covered.of(rule)
+            new, weighted = tp - covered.real, tp - covered.imag
         allowed = (
             self.binned.is_offered & (size >= self.least_rows) & (size < count_of(rule.cover)) & (new > 0)
         )

@@ -39,8 +39,8 @@ def rules_report(table: Labelled, options: RulesOptions) -> ReportData:
     settings |= {"models": [], "metric": "covering_quality", "classes": list(classes), "positive": classes[1]}
     report = ReportData("rules", cast(Settings, settings), dataset.row_counts, notes=dataset.notes + notes)
     report.input_files = dataset.files
-    parts = report.tables["parts"] = [_part("search", positive[~held])]
-    parts += [_part("holdout", positive[held])] if options.holdout else []
+    parts = report.tables["parts"] = [_part("search", positive, ~held)]
+    parts += [_part("holdout", positive, held)] if options.holdout else []
 
     if found:
         with np.errstate(all="ignore"):
@@ -73,8 +73,8 @@ def _held_out(table: Labelled, options: RulesOptions) -> Array:
     return held
 
 
-def _part(name: str, positive: Array) -> Any:
-    rows, positives = len(positive), int(np.count_nonzero(positive))
+def _part(name: str, positive: Array, inside: Array) -> Any:
+    rows, positives = int(np.count_nonzero(inside)), int(np.count_nonzero(positive & inside))
     counts = {"rows": rows, "positives": positives, "negatives": rows - positives}
     return {"part": name, **counts, "prevalence": positives / rows}
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from truerate.engine.batch import Array
-from truerate.rules.binned_table import BinnedTable, count_of
+from truerate.engine.threads import lazy
+from truerate.rules.binned_table import BinnedTable, count_of, positions_in
 
 _KEPT_BYTES = 1 << 25
 # Below this many cells of the table, counting them is quicker than finding a similar rule to start from.
@@ -47,13 +48,23 @@ class Sums:
             self._kept[key] = sums
         return sums
 
+    def histogram(self, positions: Array) -> Array:
+        return self.binned.histogram.of(positions, self.weights)
+
+    def _over(self, cover: Array) -> Array:
+        return self.binned.by_candidate(self.histogram(positions_in(cover)))
+
+    @lazy
+    def _of_no_rows(self) -> Array:
+        return self._over(self._words[:0])
+
     def _inside(self, rule: Rule) -> Array:
         return rule.cover[: len(self._words)] & self._words
 
     def _computed(self, rule: Rule) -> Array:
         inside, near = self._inside(rule), []
         if not (count := count_of(inside)):
-            return np.zeros(2 * self.binned.bins)
+            return self._of_no_rows
         if rule.parent and (of_parent := self._kept.get(frozenset(rule.parent.candidates))) is not None:
             near.append(_Summed(self._inside(rule.parent), of_parent))
         # Sums of weights would gather rounding errors from rule to rule.
@@ -69,9 +80,34 @@ class Sums:
         """A rule much like a known one is cheaper to count by the rows in which they differ."""
         distances = [count_of(inside ^ known.rows) for known in near]
         if min(distances, default=count) >= count:
-            return self.binned.sums(inside, self.weights)
+            return self._over(inside)
         rows, sums = near[distances.index(min(distances))]
         for combine, differing in ((np.subtract, rows & ~inside), (np.add, inside & ~rows)):
             if np.count_nonzero(differing):
-                sums = combine(sums, self.binned.sums(differing, self.weights))
+                sums = combine(sums, self._over(differing))
+        return sums
+
+
+class ClassCounts(Sums):
+    """Counts all rows by class, where the positives are the first rows. Both counts share a word, and so the work."""
+
+    def __init__(self, binned: BinnedTable, positives: int) -> None:
+        super().__init__(binned, binned.everything)
+        self.positives = positives
+
+    def histogram(self, positions: Array) -> Array:
+        split, of = positions.searchsorted(self.positives), self.binned.histogram.of
+        return of(positions[:split]) + (of(positions[split:]) << 32)
+
+    def tp_and_fp(self, rule: Rule) -> tuple[Array, Array]:
+        both = self.of(rule)
+        return (both & 0xFFFFFFFF).astype(float), (both >> 32).astype(float)
+
+
+class CountsAndWeights(Sums):
+    """Complex sums: the real part counts the rows, and the imaginary part adds their weights."""
+
+    def histogram(self, positions: Array) -> Array:
+        sums = self.binned.histogram.of(positions).astype(complex)
+        sums.imag = super().histogram(positions)
         return sums
