@@ -6,7 +6,7 @@ from truerate import find_rules
 from truerate.options import ReadOptions
 from truerate.rules.binned_table import BinnedTable, packed
 from truerate.rules.histogram import Histogram
-from truerate.rules.sums import Rule, Sums
+from truerate.rules.sums import ClassCounts, CountsAndWeights, Rule, Sums
 
 
 def test_counts_taken_from_similar_rules_are_those_of_the_rows():
@@ -40,3 +40,21 @@ def test_many_empty_columns_change_no_rule():
     frame = pl.DataFrame({"x": (x := random.random(500)), "target": x + random.random(500) > 1.2})
     wide = frame.with_columns(pl.lit(None, pl.Float64).alias(f"empty {at}") for at in range(70))
     assert find_rules(wide, target="target").rules == find_rules(frame, target="target").rules
+
+
+def test_two_sums_in_one_array_equal_each_alone():
+    random = np.random.default_rng(1)
+    rows, positives = 20_000, 3_000
+    frame = pl.DataFrame({"x": random.normal(size=rows), "c": random.choice(["a", "b", None], rows).tolist()})
+    binned = BinnedTable(frame, np.arange(rows), ReadOptions())
+    is_positive, weights = packed(np.arange(rows) < positives), random.random(rows)
+    counts, both = ClassCounts(binned, positives), CountsAndWeights(binned, is_positive, weights)
+    offered = np.flatnonzero(binned.is_offered).tolist()
+    for _ in range(30):
+        candidates = tuple(random.choice(offered, random.integers(3)).tolist())
+        rule = Rule(candidates, binned.cover(candidates))
+        tp, fp = counts.tp_and_fp(rule)
+        assert np.array_equal(tp, binned.sums(rule.cover & is_positive))
+        assert np.array_equal(fp, binned.sums(rule.cover & ~is_positive))
+        assert np.array_equal(both.of(rule).real, tp)
+        assert both.of(rule).imag == pytest.approx(binned.sums(rule.cover & is_positive, weights), abs=1e-9)

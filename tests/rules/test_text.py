@@ -34,3 +34,18 @@ def test_every_type_of_text_gives_the_same_rules_and_keeps_names_out(dtype):
     assert report.rules == tr.find_rules(columns, target="y").rules
     assert report.rules[0]["text"].lower() == "colour = red"
     assert report.settings["left_out"] == ["seen"]
+
+
+def test_categories_that_other_columns_share_play_no_part():
+    """Polars numbers all categorical text in one list, so a column's codes depend on what came before."""
+    random = np.random.default_rng(0)
+    colour = random.choice(["red", "green", "blue"], 400)
+    plain = pl.DataFrame({"colour": colour, "y": (colour == "red") ^ (random.random(400) < 0.1)})
+    plain = plain.with_columns(pl.when(pl.int_range(400) % 50 > 0).then("colour").alias("colour"))
+    expected = tr.find_rules(plain, target="y").rules
+    for others in (["RED", "Blue ", "n/a"], [f"other {at}" for at in range(300)]):
+        dtype = pl.Categorical(pl.Categories.random())
+        earlier = pl.Series(others, dtype=dtype)
+        found = tr.find_rules(plain.cast({"colour": earlier.dtype}), target="y")
+        assert found.rules == expected
+        assert not found.notes

@@ -28,13 +28,12 @@ def bin_codes(values: Array, tops: Array, dtype: Any = np.intp) -> Array:
         return cell.astype(np.int32)
 
     shared = np.bincount(cells(tops), minlength=_GRID_CELLS)
-    before, steps = shared.cumsum() - shared, int(shared.max()).bit_length()
+    before, steps = (shared.cumsum() - shared).astype(dtype), int(shared.max()).bit_length()
     codes = np.empty(len(values), dtype)
     for part in chunks(len(values)):
-        code = before.take(cells(values[part]))
+        code = before.take(cells(values[part]), out=codes[part], mode="clip")
         for step in (1 << power for power in reversed(range(steps))):
             is_above = values[part] > tops[min(step, len(tops)) - 1 :].take(code, mode="clip")
-            code += is_above if step == 1 else is_above * step
-        codes[part] = code
+            code += is_above if step == 1 else is_above * dtype(step)
     # A value above all the tops has stepped past them.
     return np.minimum(codes, dtype(len(tops)), out=codes)

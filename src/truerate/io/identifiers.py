@@ -6,7 +6,7 @@ import unicodedata
 import numpy as np
 import polars as pl
 
-from truerate.io.series import is_text
+from truerate.io.series import is_text, without_nulls
 from truerate.limits import MAX_INFERRED_CLASSES
 
 _ID_ENDINGS = frozenset({"id", "uuid", "guid", "key", "identifier", "ssn", "mrn", "email", "phone", "iban"})
@@ -71,11 +71,11 @@ def is_identifier(series: pl.Series) -> bool:
 def possible_codes(series: pl.Series) -> pl.Series | None:
     """The values without their gaps, if they are text or whole numbers."""
     if not series.dtype.is_float():
-        return series.drop_nulls() if is_text(series) or series.dtype.is_numeric() else None
+        return without_nulls(series) if is_text(series) or series.dtype.is_numeric() else None
     if len(series) and (series[0] or 0) % 1 > 0:
         # One fraction settles it, which keeps a table of thousands of measurements quick.
         return None
-    values = series.drop_nulls().drop_nans()
+    values = without_nulls(series).drop_nans()
     glance = values.head(_GLANCE)
     return None if (glance != glance.floor()).any() else values
 

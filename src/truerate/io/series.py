@@ -14,6 +14,11 @@ def is_text(series: pl.Series) -> bool:
     return isinstance(series.dtype, pl.String | pl.Categorical | pl.Enum)
 
 
+def without_nulls(series: pl.Series) -> pl.Series:
+    """`drop_nulls` plans a query even where there are none, which adds up over many columns."""
+    return series.drop_nulls() if series.has_nulls() else series
+
+
 def is_blank(text: pl.Series) -> pl.Series:
     if text.dtype != pl.String:
         return text.is_null()

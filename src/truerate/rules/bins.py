@@ -57,7 +57,8 @@ def is_category(series: pl.Series) -> bool:
 
 def ordered_bins(series: pl.Series, rows: Array, exact: Exact | None) -> ColumnBins:
     """Bin a column of numbers or dates. `rows` are the positions to search."""
-    numbers = quantities(series).to_physical()
+    numbers = quantities(series)
+    numbers = numbers if numbers.dtype.is_numeric() else numbers.to_physical()
     present: Array | slice = slice(None)
     if numbers.has_nulls():
         present = np.flatnonzero(numbers.is_not_null().to_numpy().take(rows))

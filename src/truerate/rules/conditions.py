@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ from truerate.errors import InputError, quoted
 from truerate.io.readers.dates import read_dates
 from truerate.io.readers.frames import as_numbers
 from truerate.io.readers.numbers import NumberReader, is_gap
-from truerate.io.series import is_text
+from truerate.io.series import is_text, without_nulls
 from truerate.io.table import locate_row
 from truerate.options import ReadOptions, as_list
 from truerate.results.rows import Record
@@ -120,23 +121,19 @@ def _dates(series: pl.Series, options: ReadOptions) -> pl.Series:
 def categories(series: pl.Series) -> Coded:
     if not is_text(series) and not series.dtype.is_temporal():
         return coded(series, len(series))  # type: ignore[return-value]
-    if isinstance(series.dtype, pl.Enum) and len(values := series.dtype.categories) <= FEW_VALUES:
-        return Coded(_physical(series, len(values)), [*values.to_list(), None])
     if not isinstance(series.dtype, pl.Categorical | pl.Enum):
         series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
     # Polars has coded the text already, so only the distinct values need looking at.
-    distinct = series.unique(maintain_order=True)
-    distinct = distinct.drop_nulls() if distinct.has_nulls() else distinct
-    known = distinct.to_physical().to_numpy()
-    gap = int(known.max(initial=0)) + 1
-    positions = np.full(gap + 1, len(known), np.min_scalar_type(len(known)))
-    positions[known] = np.arange(len(known))
-    return Coded(positions.take(_physical(series, gap)), [*distinct.to_list(), None])
-
-
-def _physical(series: pl.Series, gap: int) -> Array:
-    codes = series.to_physical()
-    return (codes.cast(pl.UInt32).fill_null(gap) if codes.has_nulls() else codes).to_numpy()
+    codes, names = series.to_physical(), cast(pl.Categorical | pl.Enum, series.dtype).categories
+    gap = int(cast(int, codes.max()) if codes.count() else -1) + 1
+    rows = (codes.cast(pl.UInt32).fill_null(gap) if codes.has_nulls() else codes).to_numpy()
+    if gap <= FEW_VALUES:
+        return Coded(rows, [*islice(names, gap), None])
+    # Columns may share their categories, so most of these may have no row.
+    distinct = without_nulls(series.unique(maintain_order=True))
+    positions = np.full(gap + 1, len(distinct), np.min_scalar_type(len(distinct)))
+    positions[distinct.to_physical().to_numpy()] = np.arange(len(distinct))
+    return Coded(positions.take(rows), [*distinct.to_list(), None])
 
 
 def category_keys(values: Coded, labels: Labels, options: ReadOptions) -> list[str]:

@@ -57,8 +57,9 @@ class Histogram:
 
         self._by_row = np.empty((len(codes[0]), len(sets)), np.min_scalar_type(self._size))
         shifts = np.array(offsets, self._by_row.dtype)
-        for part in chunks(len(self._by_row), _CELLS // 8):
-            np.add(np.array([combined(members, part) for members in sets]).T, shifts, out=self._by_row[part])
+        for part in chunks(len(self._by_row), _CELLS // 4):
+            for at, members in enumerate(sets):
+                self._by_row[part, at] = combined(members, part) + shifts[at]
 
     def of(self, positions: Array, weights: Array | None = None) -> Array:
         """The rows at these positions in each bin, or the sum of their weights."""

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from truerate.engine.threads import thread_map
+from truerate.io.series import without_nulls
 
 # The codes of so many values, and one more for the gaps, fit a byte.
 FEW_VALUES = 254
@@ -20,19 +20,22 @@ def words_as_categories(frame: pl.DataFrame, names: Collection[str]) -> pl.DataF
         return frame
     columns = frame.get_columns()
     places = [at for at, each in enumerate(columns) if each.dtype == pl.String and each.name in names]
-    # Polars would take a name such as ^a.*$ for a pattern.
-    texts, frame = [columns[at].alias("text") for at in places], frame.clone()
-    for at, coded in zip(places, thread_map(_as_enum, texts, frame.height * len(texts)), strict=True):
-        frame.replace_column(at, coded.alias(columns[at].name))
+    # One query for all columns is quicker than one for each. By place, since a name may look like a pattern.
+    samples = frame.select(pl.nth(places).gather_every(frame.height // _SAMPLED_ROWS).unique().implode())
+    values = {at: without_nulls(sample[0]) for at, sample in zip(places, samples, strict=True)}
+    original, frame = frame, frame.clone()
+    while values := {at: each for at, each in values.items() if _are_few_words(each)}:
+        casts = original.select(pl.nth(at).cast(pl.Enum(each), strict=False) for at, each in values.items())
+        for at, coded in zip([*values], casts, strict=True):
+            if coded.null_count() == columns[at].null_count():
+                frame.replace_column(at, coded)
+                del values[at]
+            else:
+                # The sample missed some rare values.
+                missed = columns[at].alias("text").filter(coded.alias("text").is_null())
+                values[at] = values[at].append(missed.unique().drop_nulls())
     return frame
 
 
-def _as_enum(text: pl.Series) -> pl.Series:
-    values = text.gather_every(len(text) // _SAMPLED_ROWS).unique().drop_nulls()
-    while 0 < len(values) <= FEW_VALUES and all(map(_PLAIN_WORDS.fullmatch, values.to_list())):
-        coded = text.cast(pl.Enum(values), strict=False)
-        if coded.null_count() == text.null_count():
-            return coded
-        # The sample missed some rare values.
-        values = pl.concat([values, text.filter(coded.is_null()).unique().drop_nulls()])
-    return text
+def _are_few_words(values: pl.Series) -> bool:
+    return 0 < len(values) <= FEW_VALUES and all(map(_PLAIN_WORDS.fullmatch, values.to_list()))
