@@ -30,7 +30,8 @@ def unit_codes(
     if given.dtype.is_integer() and len(given) and not (missing_values or given.has_nulls()):
         low, high = cast(int, given.min()), cast(int, given.max())
         if high - low < 16 * len(given) and -(2**62) < low < 2**62:
-            return without_gaps(given.cast(pl.Int64).to_numpy() - low)
+            codes = given.cast(pl.Int64).to_numpy()
+            return without_gaps(codes - low if low else codes)
     return _numbered(given, lambda ids: plain(ids).rank("dense") - 1, name, locate, missing_values)
 
 

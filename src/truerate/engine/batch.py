@@ -1,5 +1,6 @@
 """Checked rows in the one form that all computation reads."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -70,6 +71,19 @@ class Batch:
         """The units, for summing by them. Their rows must lie together, as in any batch that a pass hands out."""
         return None if self.unit is None else Units(self.unit)
 
+    def once(self, compute: Callable[[Array], Array], prediction: Array) -> Array:
+        """`compute(prediction)`. For one of the batch's own predictions, the result is kept for later passes."""
+        model = next((at for at, own in enumerate(self.predictions) if own is prediction), None)
+        if model is None:
+            return compute(prediction)
+        if (compute, model) not in self._kept:
+            self._kept[compute, model] = compute(prediction)
+        return self._kept[compute, model]
+
+    @lazy
+    def _kept(self) -> dict[tuple[Any, int], Array]:
+        return {}
+
     @property
     def arrays(self) -> tuple[Array, ...]:
         return (*self.columns.values(), *self.predictions, *self.segments)
@@ -132,9 +146,18 @@ class Batch:
         return sum(array.nbytes for array in self.arrays)
 
 
+def contiguous(array: Array) -> Array:
+    """`np.ascontiguousarray`, on every core."""
+    if array.flags.c_contiguous:
+        return array
+    target = np.empty(array.shape, array.dtype)
+    map_chunks(lambda part: np.copyto(target[part], array[part]), len(array))
+    return target
+
+
 def gather(array: Array, positions: Array) -> Array:
     """`take`, on every core."""
-    source, target = np.ascontiguousarray(array), np.empty((len(positions), *array.shape[1:]), array.dtype)
+    source, target = contiguous(array), np.empty((len(positions), *array.shape[1:]), array.dtype)
     # In any other mode, NumPy writes to a buffer first.
     map_chunks(lambda part: source.take(positions[part], 0, target[part], "clip"), len(positions))
     return target

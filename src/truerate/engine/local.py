@@ -217,6 +217,8 @@ class LocalUnitTotals:
         self._slices, self._outputs, self._pooled = slices, outputs, pooled
         self._of_rows: list[Callable[[int, Batch], Iterable[Array]]] = []
         self._ranked: Array | None = None
+        # Written over by the next ranking, since new memory would have to be paged in.
+        self._spare: Array | None = None
 
     def add_rows(self, influence: Callable[[int, Batch], Iterable[Array]]) -> None:
         self._of_rows.append(influence)
@@ -228,7 +230,7 @@ class LocalUnitTotals:
         summarise: RunSummary | None = None,
     ) -> list[list[Array]]:
         # Writing to scattered places is several times faster than adding to them.
-        ranked = np.empty((self._slices.rows, self._outputs))
+        ranked = np.empty((self._slices.rows, self._outputs)) if self._spare is None else self._spare
 
         def write(index: int, run: SortedRun) -> Array:
             outputs = [*influence(index, run)]
@@ -238,7 +240,7 @@ class LocalUnitTotals:
         found = ranking.map(write)
         if (earlier := self._ranked) is not None:
             map_chunks(lambda part: np.add(ranked[part], earlier[part], out=ranked[part]), self._slices.rows)
-        self._ranked = ranked
+        self._ranked, self._spare = ranked, earlier
         return found if summarise else []
 
     def _values(self, index: int, batch: Batch, span: slice) -> Iterator[Array]:

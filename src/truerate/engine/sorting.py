@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from truerate.engine import threads
-from truerate.engine.batch import Array, Batch, gather
+from truerate.engine.batch import Array, Batch, contiguous, gather
 from truerate.engine.passes import Scored
 from truerate.engine.sorted_run import SortedRun
 from truerate.engine.sums import extent
@@ -269,7 +269,7 @@ def runs_with_rows(
     rows = len(scored.score)
     if not rows:
         return []
-    score = np.ascontiguousarray(scored.score)
+    score = contiguous(scored.score)
     order, positive, falls = _falling_rows(score, scored.positive)
     masses = Batch(weight=weight, count=count).gathered(order)
 

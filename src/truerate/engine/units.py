@@ -29,7 +29,8 @@ def by_unit(batch: Batch) -> Batch:
     """Each unit's rows together, and small units in the order of their size. The codes must have few gaps."""
     if batch.unit is None:
         return batch
-    if not (batch.unit[1:] < batch.unit[:-1]).any():
+    # The first rows of a shuffled table settle it.
+    if not any((unit[1:] < unit[:-1]).any() for unit in (batch.unit[:1000], batch.unit)):
         moved = by_size(batch.unit)
         return batch if moved is None else batch.gathered(moved)
     if (count := int(extent(batch.unit)[1]) + 1) <= min(FEW_CODES, len(batch) // LARGE):

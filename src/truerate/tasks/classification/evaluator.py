@@ -41,7 +41,7 @@ def _forecasts(model: int, batch: Batch) -> tuple[Array, Array]:
     prediction = batch.predictions[model]
     if prediction.ndim == 1:
         return prediction, batch.actual
-    choice = losses.likeliest(prediction)
+    choice = losses.likeliest(batch, prediction)
     return prediction[np.arange(len(choice)), choice], choice == batch.actual
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from truerate.engine.batch import Array
+from truerate.engine.batch import Array, Batch
 
 
 def clipped(probability: Array, clip: float | None) -> Array:
@@ -38,12 +38,17 @@ def brier_over_classes(actual: Array, probabilities: Array) -> Array:
     return np.einsum("ij,ij->i", errors, errors)
 
 
-def likeliest(prediction: Array) -> Array:
-    return prediction >= 0.5 if prediction.ndim == 1 else prediction.argmax(axis=1)
+def likeliest(batch: Batch, prediction: Array) -> Array:
+    """Three passes ask for it, and finding it takes longer than any of them."""
+    return prediction >= 0.5 if prediction.ndim == 1 else batch.once(_likeliest_column, prediction)
 
 
-def passes(actual: Array, prediction: Array, true_probability: Array, state_threshold: float) -> Array:
-    is_right = likeliest(prediction) == actual
+def _likeliest_column(probabilities: Array) -> Array:
+    return probabilities.argmax(axis=1).astype(np.min_scalar_type(-probabilities.shape[1]))
+
+
+def passes(batch: Batch, prediction: Array, true_probability: Array, state_threshold: float) -> Array:
+    is_right = likeliest(batch, prediction) == batch.actual
     # The likeliest class's probability is always above 0.
     return (is_right & (true_probability > state_threshold) if state_threshold else is_right).astype(float)
 

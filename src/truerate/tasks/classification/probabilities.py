@@ -44,7 +44,7 @@ def _shortfall(rows: ProbabilityRows) -> Array:
 
 
 def _passes(rows: ProbabilityRows) -> Array:
-    return losses.passes(rows.actual, rows.predicted, rows.truth, rows.options.state_threshold)
+    return losses.passes(rows.batch, rows.predicted, rows.truth, rows.options.state_threshold)
 
 
 def _worst_surprise(sums: LossSums) -> Array:
@@ -98,7 +98,7 @@ def _residual(rows: ProbabilityRows) -> Array:
     if rows.predicted.ndim == 1:
         return rows.actual - rows.predicted.astype(float, copy=False)
     likeliest = rows.predicted.max(axis=1).astype(float, copy=False)
-    return (rows.predicted.argmax(axis=1) == rows.actual) - likeliest
+    return (losses.likeliest(rows.batch, rows.predicted) == rows.actual) - likeliest
 
 
 SIGNS_OF_FAULT = [

@@ -139,17 +139,16 @@ def _pairs(source: str, ranking: SortedRows, code: int, class_weights: Array) ->
 
 def _class_influence(
     sums: RankingSums, pairs: dict[str, _Pairs], bases: list[str], shares: Array, index: int, run: SortedRun
-) -> Array:
+) -> list[Array]:
     """One class's part in each average. `shares` is averages by slices."""
     per_row = {
         base: pairs[base].per_row(index, run) if base in pairs else sums.per_row(base, index, run)
         for base in set(bases)
     }
-    influence = np.zeros((len(bases), len(run.rows)))
-    for output, base, share in zip(influence, bases, shares[:, index], strict=True):
-        if share:
-            np.multiply(per_row[base], share, out=output)
-    return influence
+    return [
+        per_row[base] * share if share else np.zeros(len(run.rows))
+        for base, share in zip(bases, shares[:, index], strict=True)
+    ]
 
 
 def _of_class_size(output: Array, lead: Array, index: int, batch: Batch) -> Array:

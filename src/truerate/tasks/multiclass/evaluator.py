@@ -57,7 +57,7 @@ ON_REQUEST = (*JACCARD_AVERAGES, *WEIGHTED_KAPPAS, WEIGHTED_PAIRS, *SKILL_METRIC
 
 def _predicted(model: int, batch: Batch) -> Array:
     prediction = batch.predictions[model]
-    return prediction if prediction.ndim == 1 else losses.likeliest(prediction)
+    return prediction if prediction.ndim == 1 else losses.likeliest(batch, prediction)
 
 
 def _always(code: int, batch: Batch) -> Array:
