@@ -26,7 +26,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import truerate as tr
 from studies import changes, gaps, settling
-from studies.populations import SHAPES, Binary
+from studies.populations import SHAPES, Amounts, Binary
 
 
 class Claim(NamedTuple):
@@ -97,6 +97,26 @@ def winner(areas, rows, prevalence, shared, random, shape):
         "disagree": any(
             (row["p_adjusted"] <= 0.05) == (row["low"] <= 0 <= row["high"]) for row in report.comparisons
         ),
+    }
+
+
+def on_amounts(rows, noises, random, _):
+    """Models of a skewed outcome, each of which is off by a random factor with this spread."""
+    drawn = Amounts("Weibull").draw(random, rows)
+    predicted = {
+        f"m{at}": drawn["predicted"] * random.lognormal(0, noise, rows) for at, noise in enumerate(noises)
+    }
+    return {"lead": says(tr.evaluate(actual=drawn["actual"], predicted=predicted), "clear_lead")}
+
+
+def unlike_tails(rows, random, _):
+    """Equal RMSE, from errors that grow with a log-normal outcome and from errors that do not."""
+    actual = random.lognormal(0, 0.7, rows)
+    errors = random.normal(0, 0.3, (2, rows)) * [actual, np.full(rows, np.exp(0.49))]
+    return {
+        "lead": says(
+            tr.evaluate(actual=actual, predicted=dict(zip("ab", actual + errors, strict=True))), "clear_lead"
+        )
     }
 
 
@@ -297,6 +317,15 @@ def claims():
         600,
         {"false": rarely, "disagree": at_most(0)},
     )
+    for rows in (30, 100, 1000):
+        setting = f"equal models, {rows:,} rows"
+        yield Claim(
+            "A lead on amounts", setting, partial(on_amounts, rows, (0.4, 0.4)), 800, {"lead": rarely}
+        )
+        setting = f"equal, but only one has heavy tails, {rows:,} rows"
+        yield Claim("A lead on amounts", setting, partial(unlike_tails, rows), 800, {"lead": REPORTED})
+    setting = "off by 10% against 40%, 300 rows"
+    yield Claim("A lead on amounts", setting, partial(on_amounts, 300, (0.1, 0.4)), 400, {"lead": REPORTED})
     rates = {"recall covers": covers, "precision covers": covers, "width": REPORTED}
     for rows, levels, name, rule in (
         (3000, None, "costs", {"cost_fn": 5, "cost_fp": 1}),

@@ -16,7 +16,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from studies import trials
-from studies.populations import SHAPES, Binary, Classes, Numbers
+from studies.populations import SHAPES, Amounts, Binary, Classes, Numbers
 
 PROPORTIONS = ("accuracy", "precision", "recall", "specificity")
 COUNTS = ("f1", "mcc", "kappa", "informedness")
@@ -104,10 +104,13 @@ FAMILIES = (
     Family("Several classes: AUC", ("classes",), CLASS_AREAS, "±z·se"),
     Family("Several classes: average precision", ("classes",), ("average_precision_macro",), "±z·se"),
     Family("RMSE, R², bias, MAPE", ("numbers",), ("rmse", "r2", "bias", "mape"), "±z·se"),
-    Family("Median absolute error", ("numbers", "heavy"), ("median_ae",), "±z·se"),
+    Family("Median absolute error", ("numbers", "heavy", "amounts"), ("median_ae",), "±z·se"),
+    Family("Skewed outcomes: R²", ("amounts",), ("r2",), "±z·se"),
+    Family("Skewed outcomes: RMSE", ("amounts",), ("rmse",), "±z·se"),
+    Family("Skewed outcomes: MAE, bias", ("amounts",), ("mae", "bias"), "±z·se"),
     Family("Cross-validated AUC", ("folds",), ("auc",), "t over folds"),
     Family("Differences between models", ("paired",), tuple(f"{m} difference" for m in PAIRED), "±z·se"),
-    Family("Known failure: RMSE and R² under very heavy tails", ("heavy",), ("rmse", "r2"), "±z·se"),
+    Family("RMSE and R² under very heavy tails", ("heavy",), ("rmse", "r2"), "±z·se"),
 )
 
 
@@ -149,6 +152,9 @@ def cells():
     for errors, rows in product(("normal", "Laplace", "skewed", "very heavy-tailed"), (30, 100, 1000)):
         metrics = ("mae", "rmse", "r2", "bias", "mape", "median_ae")
         yield _single("heavy" if "heavy" in errors else "numbers", Numbers(errors), rows, metrics)
+    shapes = ("log-normal with even errors", "log-normal", "mostly zero", "Weibull", "negative binomial")
+    for shape, rows in product(shapes, (30, 100, 1000)):
+        yield _single("amounts", Amounts(shape), rows, ("mae", "rmse", "r2", "bias", "median_ae"))
     for (rows, prevalence), (auc, shape) in product(
         [(50, 0.3), (250, 0.04), (1000, 0.1)], [(0.7, "normal"), (0.9, "ten levels"), (0.98, "exponential")]
     ):

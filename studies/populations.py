@@ -127,3 +127,26 @@ class Numbers:
         }[self.errors]()
         signal = random.normal(50, 2, size)
         return {"actual": signal + errors, "predicted": signal}
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """Outcomes with a long tail, such as prices, claims and waits. The last two played no part in choosing methods."""
+
+    shape: str
+
+    def __str__(self):
+        return f"outcomes {self.shape}"
+
+    def draw(self, random, size):
+        if self.shape == "log-normal with even errors":
+            actual = random.lognormal(0, 1, size)
+            return {"actual": actual, "predicted": actual + random.normal(0, 0.7, size)}
+        mean = random.gamma(3, 1, size)
+        actual = {
+            "log-normal": lambda: mean * random.lognormal(-0.125, 0.5, size),
+            "mostly zero": lambda: mean * (random.random(size) < 0.2) * random.gamma(2, 2.5, size),
+            "Weibull": lambda: mean * random.weibull(1.3, size),
+            "negative binomial": lambda: random.negative_binomial(4, 4 / (4 + mean)).astype(float),
+        }[self.shape]()
+        return {"actual": actual, "predicted": mean}

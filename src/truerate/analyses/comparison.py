@@ -11,6 +11,7 @@ from truerate.engine.passes import UnitTotals
 from truerate.engine.threads import lazy
 from truerate.engine.units import squares, squares_and_cubes
 from truerate.errors import InputError
+from truerate.measures.family import Family
 from truerate.measures.interval_kinds import BOOTSTRAP, bootstrap_spread
 from truerate.measures.metric import Metric
 from truerate.measures.model_metrics import ModelMetrics
@@ -43,6 +44,18 @@ class _Test(NamedTuple):
 def _difference(value: float, other: float) -> float:
     """0 where they differ by rounding alone, which a paired test could otherwise find significant."""
     return 0.0 if abs(value - other) < 1e-13 * abs(value) else value - other
+
+
+def _gap(ours: Family, theirs: Family) -> float:
+    return _difference(float(ours.measured[0].value[0]), float(theirs.measured[0].value[0]))
+
+
+def _decided_by(test: _Test, of_means: _Test | str | None) -> _Test:
+    """The test of a root or a ratio, with the p-value of the mean losses behind it.
+
+    On its own scale, one large row moves the value and its influence alike, and so alone would seem significant.
+    """
+    return test._replace(p_value=of_means.p_value) if isinstance(of_means, _Test) else test
 
 
 def _symmetric(method: str, se: float, p_value: Any, spread: float, freedom: float | None) -> _Test:
@@ -157,19 +170,32 @@ class Comparer:
             return []
         if (constant := self.evaluators[model].no_model_family(results, metric)) is None:
             return []
-        theirs, ours = (results.slices.unit_totals(1, pooled=True) for _ in range(2))
-        constant.add_influence(metric, theirs, np.ones(1))
-        if not theirs.reduce(squares)[0, 0] > 1e-24:
+        test = self._against_constant(metric, model, difference, found[0], constant, self._design(part))
+        if test is None:
             return []
-        found[0].add_influence(metric, ours, np.ones(1))
-        second, third = ours.reduce(squares_and_cubes, minus=theirs)[0, 0]
-        # A few rare outcomes bring most of a model's gain in a loss, which skews the difference.
-        skew = 0.0 if metric.counting or not second > 0 else third / second**1.5
-        variance = float(second * self._unbiased)
-        test = self._tested(metric, model, difference, variance, self._design(part), skew)
+        ours, theirs = found[0].as_mean(metric), constant.as_mean(metric)
+        if ours and theirs and isinstance(test, _Test) and not self.is_wald:
+            of_means = self._against_constant(
+                metric, model, _gap(ours, theirs), ours, theirs, self._design(part)
+            )
+            test = _decided_by(test, of_means)
         choices = self.report.settings.get("choices", 1)
         adjusted = min(test.p_value * choices, 1.0) if isinstance(test, _Test) else math.nan
         return [self._row(metric, model, "no model", difference, test, adjusted)]
+
+    def _against_constant(
+        self, metric: Metric, model: str, difference: float, own: Family, constant: Family, design: Design
+    ) -> _Test | str | None:
+        """None where the constant's score does not depend on the rows."""
+        theirs, ours = (self.pooled[model].slices.unit_totals(1, pooled=True) for _ in range(2))
+        constant.add_influence(metric, theirs, np.ones(1))
+        if not theirs.reduce(squares)[0, 0] > 1e-24:
+            return None
+        own.add_influence(metric, ours, np.ones(1))
+        second, third = ours.reduce(squares_and_cubes, minus=theirs)[0, 0]
+        # A few rare outcomes bring most of a model's gain in a loss, which skews the difference.
+        skew = 0.0 if metric.counting or not second > 0 else third / second**1.5
+        return self._tested(metric, model, difference, float(second * self._unbiased), design, skew)
 
     def _row(
         self, metric: Metric, model: str, baseline: str, difference: float, test: _Test | str, adjusted: float
@@ -225,11 +251,27 @@ class Comparer:
         test = self._tested(
             metric, baseline, difference, self._variance(metric, model, baseline, shared), design
         )
-        if isinstance(test, str) or self.is_wald or design.inflation != 1 or not part == other_part == "all":
+        if isinstance(test, str) or self.is_wald:
+            return test
+        if of_means := self._of_means(metric, model, baseline, design):
+            return _decided_by(test, of_means)
+        if design.inflation != 1 or not part == other_part == "all":
             return test
         position = self.evaluators[baseline].model
         exact = self.evaluators[model].permutation_test(position, self.pooled[model], metric)
         return test if exact is None else test._replace(method="permutation test", p_value=exact)
+
+    def _of_means(self, metric: Metric, model: str, baseline: str, design: Design) -> _Test | str | None:
+        """The test of the mean losses behind a root or a ratio; None for any other metric."""
+        found: Any = [self.pooled[name].find(metric) for name in (model, baseline)]
+        ours, theirs = (family.as_mean(metric) for family, _ in found)
+        if not (ours and theirs):
+            return None
+        totals = [self.pooled[name].slices.unit_totals(1, pooled=True) for name in (model, baseline)]
+        for family, each in zip((ours, theirs), totals, strict=True):
+            family.add_influence(metric, each, np.ones(1))
+        variance = float(totals[0].reduce(squares, minus=totals[1])[0, 0] * self._unbiased)
+        return self._tested(metric, baseline, _gap(ours, theirs), variance, design)
 
     def _variance(self, metric: Metric, model: str, baseline: str, shared: dict[bytes, UnitTotals]) -> float:
         by_model = self.by_fold if self.by_fold and metric.goes_by_fold_mean else self.pooled

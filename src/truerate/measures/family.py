@@ -117,6 +117,10 @@ class Family:
         """Add the influence values of an unlabelled metric, times each slice's scale."""
         raise NotImplementedError
 
+    def as_mean(self, metric: Metric) -> "Family | None":
+        """For a root or a ratio of a mean loss, a family in which the metric stands for that mean itself."""
+        return None
+
     def resampler(self, index: int, batch: Batch) -> Resampler | None:
         """The bootstrap of one slice's rows; None where it does not hold."""
         return None

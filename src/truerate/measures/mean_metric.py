@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from truerate.engine.batch import Array, Batch
-from truerate.measures.metric import Metric
+from truerate.measures.metric import FROM_ZERO, LOWER, Metric
 from truerate.options import MetricOptions
 from truerate.stats import intervals
 
@@ -75,6 +75,13 @@ class MeanMetric(Metric):
         return (
             np.sqrt(mean) if self.transform == "root" else 0.0 - mean if self.transform == "negated" else mean
         )
+
+    def as_mean(self) -> "MeanMetric | None":
+        """Where this is no plain mean, one by which two models on the same rows differ just when they do by this."""
+        return self._mean_loss() if self.transform == "root" else None
+
+    def _mean_loss(self) -> "MeanMetric":
+        return MeanMetric(self.id, self.title, self.meaning, self.formula, FROM_ZERO, LOWER, loss=self.loss)
 
     def slopes(self, sums: LossSums) -> dict[Loss, Array]:
         """What each loss is multiplied by in the influence values."""

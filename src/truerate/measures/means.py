@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from functools import partial
 
 import numpy as np
@@ -94,6 +95,13 @@ class Means(Family):
     def add_influence(self, metric: Metric, totals: UnitTotals, scale: Array) -> None:
         influence = self._influence([each.slopes(self.sums) for each in self.metrics if each.id == metric.id])
         totals.add_rows(partial(scaled, lambda index, batch: next(influence(index, batch)), scale))
+
+    def as_mean(self, metric: Metric) -> "Means | None":
+        if (mean := next(each for each in self.metrics if each.id == metric.id).as_mean()) is None:
+            return None
+        family = copy(self)
+        family.metrics, family.measured = [mean], mean_values([mean], self.sums.totals, self.sums.weight)
+        return family
 
     def _over_groups(
         self, slices: Slices, design: Design, metrics: list[MeanMetric]

@@ -30,6 +30,9 @@ class RatioMetric(MeanMetric):
         ratio = np.where(below > 0, np.divide(totals[self.loss], below), np.nan)
         return 1 - ratio if self.is_skill else ratio
 
+    def as_mean(self) -> MeanMetric | None:
+        return self._mean_loss()
+
     def slopes(self, sums: LossSums) -> dict[Loss, Array]:
         factor = (-1.0 if self.is_skill else 1.0) / sums.totals[self.denominator]
         return {
@@ -43,15 +46,17 @@ class RatioMetric(MeanMetric):
         squares = a * a * above + 2 * a * b * sums.products[self.loss, self.denominator] + b * b * below
         return np.maximum(squares, 0.0), np.zeros(len(a)), 0.0
 
+    def widening(self, sums: LossSums, size: Array) -> tuple[Array, Array]:
+        """What the standard error is multiplied by, below the ratio and above it."""
+        # A ratio of two skewed means: the variance itself rests on the few largest losses.
+        return 1 + 3 / size, 1 + 3 / size
+
     def interval(
         self, sums: LossSums, value: Array, se: Array, skew: Array, critical: Array, size: Array
     ) -> tuple[intervals.Ends, str]:
         ratio = 1 - value if self.is_skill else value
-        # A ratio of two skewed means: the variance itself rests on the few largest losses.
-        low, high = (
-            np.where(ratio == 0, 0.0, end)
-            for end in intervals.on_log_scale(ratio, critical * se * (1 + 3 / size))
-        )
+        down, up = (np.exp(critical * se * factor / ratio) for factor in self.widening(sums, size))
+        low, high = (np.where(ratio == 0, 0.0, end) for end in (ratio / down, ratio * up))
         if self.worst_row is not None:
             # The sample may lack the rare, costly rows altogether, so there is room for about two of them.
             unseen = critical * self.worst_row(sums) * sums.weight / (size * sums.totals[self.denominator])

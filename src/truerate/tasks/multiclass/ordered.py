@@ -66,6 +66,9 @@ def _by_chance(rows: Rows) -> Array:
 class WeightedKappa(RatioMetric):
     exponent: int
 
+    def as_mean(self) -> None:
+        """Each model has a denominator of its own."""
+
 
 def weighted_kappa(metric: WeightedKappa, confusion: Confusion, places: Array, work: Work) -> Means:
     between = np.abs(places[:, None] - places) ** metric.exponent

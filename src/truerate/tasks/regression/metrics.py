@@ -13,7 +13,7 @@ from truerate.engine.batch import Array
 from truerate.engine.threads import lazy
 from truerate.measures.mean_metric import Loss, MeanMetric, Rows
 from truerate.measures.metric import ANY, FROM_ZERO, LOWER, NEITHER
-from truerate.measures.ratio_metric import RatioMetric
+from truerate.tasks.regression.heavy_tails import VarianceRatio, unseen_square
 from truerate.tasks.regression.median import MEDIAN_ERROR
 
 
@@ -83,7 +83,7 @@ def squared_log_error(rows: ErrorRows) -> Array:
     return np.square(values, out=values)
 
 
-class ExplainedShare(RatioMetric):
+class ExplainedShare(VarianceRatio):
     """One less the ratio of two means: the squared error's and the outcome's spread."""
 
     def value(self, totals: Mapping[Loss, Any], weight: Any) -> Any:
@@ -93,14 +93,21 @@ class ExplainedShare(RatioMetric):
 
 
 _error = partial(MeanMetric, bounds=FROM_ZERO, direction=LOWER, group=MEDIAN_ERROR.group)
+_of_squares = partial(_error, loss=_squared, worst_row=partial(unseen_square, _squared))
+_of_logs = partial(
+    _error,
+    loss=squared_log_error,
+    worst_row=partial(unseen_square, squared_log_error),
+    undefined="an outcome or a prediction is −1 or less",
+)
 
 # fmt: off
 REGRESSION_METRICS = (
-    _error("rmse", "RMSE", "The typical error, with large ones counting more.", "√mean (predicted−actual)²",
-           loss=_squared, transform="root"),
+    _of_squares("rmse", "RMSE", "The typical error, with large ones counting more.", "√mean (predicted−actual)²",
+                transform="root"),
     _error("mae", "MAE", "The mean size of the errors.", "mean |predicted−actual|",
            loss=absolute_error),
-    _error("mse", "MSE", "The mean squared error.", "mean (predicted−actual)²", loss=_squared),
+    _of_squares("mse", "MSE", "The mean squared error.", "mean (predicted−actual)²"),
     ExplainedShare("r2", "R²", "The share of the outcome's variance that is explained.", "1−SSE/SST",
                    (-math.inf, 1.0), group=MEDIAN_ERROR.group, loss=_squared, denominator=_spread,
                    also=(_deviation,), undefined="the outcome is constant"),
@@ -109,10 +116,9 @@ REGRESSION_METRICS = (
     MEDIAN_ERROR,
     _error("mape", "MAPE", "The mean error as a share of the outcome.", "mean |predicted−actual|/|actual|",
            loss=_relative, undefined="an outcome is 0", no_model=None),
-    _error("msle", "MSLE", "The mean squared error of the logarithms, so that errors count by their ratio.",
-           "mean (ln(1+predicted)−ln(1+actual))²", undefined="an outcome or a prediction is −1 or less",
-           loss=squared_log_error),
-    _error("rmsle", "RMSLE", "The typical error of the logarithms.", "√mean (ln(1+predicted)−ln(1+actual))²",
-           undefined="an outcome or a prediction is −1 or less", loss=squared_log_error, transform="root"),
+    _of_logs("msle", "MSLE", "The mean squared error of the logarithms, so that errors count by their ratio.",
+             "mean (ln(1+predicted)−ln(1+actual))²"),
+    _of_logs("rmsle", "RMSLE", "The typical error of the logarithms.", "√mean (ln(1+predicted)−ln(1+actual))²",
+             transform="root"),
 )
 # fmt: on

@@ -3,7 +3,7 @@
 import math
 import operator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from truerate.measures.family import Family, Measured
 from truerate.measures.mean_metric import MeanMetric
 from truerate.measures.metric import FROM_ZERO, LOWER, Group, Metric
 from truerate.measures.ratio_metric import RatioMetric
+from truerate.tasks.regression.heavy_tails import VarianceRatio
 from truerate.tasks.regression.median import error_sizes
 from truerate.tasks.regression.metrics import ErrorRows, absolute_error
 from truerate.tasks.regression.summary import RegressionSummary
@@ -78,16 +79,17 @@ def _gamma(rows: ErrorRows) -> Array:
 
 _GROUP = Group("numbers_on_request", "Errors, on request")
 _error = partial(MeanMetric, bounds=FROM_ZERO, direction=LOWER, group=_GROUP)
-_skill = partial(RatioMetric, bounds=(-math.inf, 1.0), group=_GROUP, undefined="the outcome is constant")
+_SKILL: dict[str, Any] = {"bounds": (-math.inf, 1.0), "group": _GROUP, "undefined": "the outcome is constant"}
 
 # fmt: off
 MAX_ERROR = Metric("max_error", "Largest error", "The worst miss. More rows bring a worse one, so it has no interval.",
                    "max |predicted−actual|", FROM_ZERO, LOWER, group=_GROUP, has_interval=False)
-_EXPLAINED = _skill("explained_variance", "Explained variance", "R² with a constant bias forgiven.",
-                    "1−var(predicted−actual)/var(actual)", loss=_error_spread, denominator=_outcome_spread)
-_D2_ABSOLUTE = _skill("d2_absolute_error", "D², absolute error", "The share of the median's MAE that is removed.",
-                      "1−Σ|predicted−actual|/Σ|median−actual|", loss=absolute_error, denominator=_from_median,
-                      prose="D² of the absolute error")
+_EXPLAINED = VarianceRatio("explained_variance", "Explained variance", "R² with a constant bias forgiven.",
+                           "1−var(predicted−actual)/var(actual)", loss=_error_spread, denominator=_outcome_spread,
+                           **_SKILL)
+_D2_ABSOLUTE = RatioMetric("d2_absolute_error", "D², absolute error", "The share of the median's MAE that is removed.",
+                           "1−Σ|predicted−actual|/Σ|median−actual|", loss=absolute_error, denominator=_from_median,
+                           prose="D² of the absolute error", **_SKILL)
 CENTRED: tuple[MeanMetric, ...] = (_EXPLAINED, _D2_ABSOLUTE)
 ON_REQUEST = (
     RatioMetric("wape", "WAPE", "All errors as a share of all outcomes. Outcomes of 0 do no harm.",
