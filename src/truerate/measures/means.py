@@ -74,7 +74,7 @@ class Means(Family):
         """`totalled` are further losses, whose totals are left in `sums`."""
         self.view, self.metrics = view, metrics
         self.needed = [*dict.fromkeys(loss for metric in metrics for loss in (metric.loss, *metric.also))]
-        needs = Needs.of_totals([*self.needed, *totalled])
+        needs = Needs.of_totals([*(metric.loss for metric in metrics), *totalled, *self.needed])
         if design is not None:
             for metric in metrics:
                 # A block of time lies in many batches, so its spread needs a pass of its own.

@@ -67,7 +67,8 @@ class RegressionEvaluator(Evaluator):
         if plain := [metric for metric in means if metric not in CENTRED]:
             view = partial(self.rows, self.model, self.options, summary and summary.mean)
             constant = scored_at_constant(plain) if self.with_no_model else []
-            at_mean = [AtMean(loss) for metric in constant for loss in (metric.loss, *metric.also)]
+            # The logarithms first, before the deviations take up more of the cache.
+            at_mean = [AtMean(loss) for metric in constant[::-1] for loss in (metric.loss, *metric.also)]
             yield Means(work.slices, view, plain, work.design, at_mean)
         if summary and (centred := [metric for metric in means if metric in CENTRED]):
             found = centres(work.slices, self.model, summary, centred)
