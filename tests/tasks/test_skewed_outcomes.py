@@ -24,6 +24,17 @@ def test_intervals_hold(shape, rows, metric, least):
     assert found.rate >= least > found.usual
 
 
+def test_the_bias_has_room_on_both_sides():
+    """Errors with a tail each way: the one that a sample shows says little about the other."""
+    errors = np.append(np.random.default_rng(0).normal(size=60), 25.0)
+    found, plain = (
+        tr.estimate("bias", np.ones(61), 1 + errors),
+        stats.ttest_1samp(errors, 0).confidence_interval(),
+    )
+    assert found.low == pytest.approx(plain.low)
+    assert found.high > plain.high
+
+
 @pytest.mark.parametrize("metric", ["rmse", "r2", "explained_variance"])
 def test_normal_outcomes_get_next_to_no_room(metric):
     random = np.random.default_rng(0)

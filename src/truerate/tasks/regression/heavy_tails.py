@@ -1,4 +1,4 @@
-"""Room in the intervals of squared errors for rows that the sample lacks.
+"""Room in the intervals of errors for rows that the sample lacks.
 
 Most samples from a heavy tail lack its largest rows, and so understate both a mean of squares and its standard
 error. The kurtosis that they do show tells how far. Normal values get next to no room.
@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from truerate.engine.batch import Array
-from truerate.measures.mean_metric import Loss, LossSums
+from truerate.measures.mean_metric import Loss, LossSums, MeanMetric
 from truerate.measures.ratio_metric import RatioMetric
+from truerate.stats.intervals import Ends
 
 # Both were chosen by simulation, on log-normal, gamma and zero-inflated outcomes.
 _ROW_FACTOR, _RATIO_FACTOR = 20, 4
@@ -50,3 +51,14 @@ class VarianceRatio(RatioMetric):
         excess = np.array([_excess_kurtosis(sums, each) for each in losses])
         down, up = super().widening(sums, size) + _RATIO_FACTOR * np.sqrt(excess * apart / size)
         return down, up
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SignedMean(MeanMetric):
+    """With a tail on each side, a sample's skew may only show which of the two it happened to draw from."""
+
+    def interval(
+        self, sums: LossSums, value: Array, se: Array, skew: Array, critical: Array, size: Array
+    ) -> tuple[Ends, str]:
+        (low, high), method = super().interval(sums, value, se, skew, critical, size)
+        return (np.minimum(low, value - critical * se), np.maximum(high, value + critical * se)), method

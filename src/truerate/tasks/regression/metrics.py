@@ -13,7 +13,7 @@ from truerate.engine.batch import Array
 from truerate.engine.threads import lazy
 from truerate.measures.mean_metric import Loss, MeanMetric, Rows
 from truerate.measures.metric import ANY, FROM_ZERO, LOWER, NEITHER
-from truerate.tasks.regression.heavy_tails import VarianceRatio, unseen_square
+from truerate.tasks.regression.heavy_tails import SignedMean, VarianceRatio, unseen_square
 from truerate.tasks.regression.median import MEDIAN_ERROR
 
 
@@ -111,8 +111,8 @@ REGRESSION_METRICS = (
     ExplainedShare("r2", "R²", "The share of the outcome's variance that is explained.", "1−SSE/SST",
                    (-math.inf, 1.0), group=MEDIAN_ERROR.group, loss=_squared, denominator=_spread,
                    also=(_deviation,), undefined="the outcome is constant"),
-    _error("bias", "Bias", "How much too high the predictions run.", "mean (predicted−actual)", bounds=ANY,
-           direction=NEITHER, loss=_signed, no_model=0.0),
+    SignedMean("bias", "Bias", "How much too high the predictions run.", "mean (predicted−actual)", ANY, NEITHER,
+               group=MEDIAN_ERROR.group, loss=_signed, no_model=0.0),
     MEDIAN_ERROR,
     _error("mape", "MAPE", "The mean error as a share of the outcome.", "mean |predicted−actual|/|actual|",
            loss=_relative, undefined="an outcome is 0", no_model=None),

@@ -15,7 +15,7 @@ from truerate.measures.family import Family, Measured
 from truerate.measures.mean_metric import MeanMetric
 from truerate.measures.metric import FROM_ZERO, LOWER, Group, Metric
 from truerate.measures.ratio_metric import RatioMetric
-from truerate.tasks.regression.heavy_tails import VarianceRatio
+from truerate.tasks.regression.heavy_tails import VarianceRatio, unseen_square
 from truerate.tasks.regression.median import error_sizes
 from truerate.tasks.regression.metrics import ErrorRows, absolute_error
 from truerate.tasks.regression.summary import RegressionSummary
@@ -98,9 +98,10 @@ ON_REQUEST = (
     *CENTRED,
     _error("poisson_deviance", "Poisson deviance", "The error of predicted counts.",
            "mean 2(actual·ln(actual/predicted)−actual+predicted)", loss=_poisson, prose="Poisson deviance",
+           worst_row=partial(unseen_square, _poisson),
            undefined="an outcome is negative, or a prediction is 0 or less"),
     _error("gamma_deviance", "Gamma deviance", "The error of positive amounts, by their ratio.",
-           "mean 2(ln(predicted/actual)+actual/predicted−1)", loss=_gamma,
+           "mean 2(ln(predicted/actual)+actual/predicted−1)", loss=_gamma, worst_row=partial(unseen_square, _gamma),
            undefined="an outcome or a prediction is 0 or less"),
     MAX_ERROR,
 )
