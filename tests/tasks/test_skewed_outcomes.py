@@ -24,6 +24,17 @@ def test_intervals_hold(shape, rows, metric, least):
     assert found.rate >= least > found.usual
 
 
+@pytest.mark.parametrize(("metric", "value"), [("wape", "WAPE 3.0"), ("r2", "R² 0.55")])
+def test_a_single_outcome_above_0_gives_a_wide_interval_that_can_be_read(metric, value):
+    actual, noise = 7.5 * (np.arange(40) == 3), np.random.default_rng(0).random((2, 40))
+    predicted = {"a": noise[0], "b": actual / 2 + noise[1]}
+    report = tr.evaluate(actual=actual, predicted=predicted, metric=metric)
+    found = report.get(metric, "b")
+    assert 50 < found.high - found.low < 10_000
+    assert value in report.verdict
+    assert "clear_lead" not in {each["code"] for each in report.findings}
+
+
 def test_the_bias_has_room_on_both_sides():
     """Errors with a tail each way: the one that a sample shows says little about the other."""
     errors = np.append(np.random.default_rng(0).normal(size=60), 25.0)
@@ -80,3 +91,16 @@ def test_one_row_makes_no_lead(metric):
     (row,) = (row for row in report.comparisons if row["baseline"] != "no model")
     assert row["p_value"] == pytest.approx(0.32, abs=0.01)
     assert row["low"] < 0 < row["high"]
+    # A t of 1 must grow to 2.8.
+    assert row["cases_needed"] == pytest.approx(501 * 2.8**2, rel=0.03)
+    assert row["detectable"] == pytest.approx(2.8 * abs(row["difference"]), rel=0.01)
+
+
+@pytest.mark.parametrize("metric", ["r2", "wape", "d2_absolute_error"])
+def test_one_row_makes_no_narrow_interval(metric):
+    """The ratio is that row's own, so the row seems to have no influence."""
+    random = np.random.default_rng(2)
+    actual = random.normal(size=500)
+    predicted = actual + random.normal(0, 0.1, 500)
+    found = tr.estimate(metric, np.append(actual, 3e5), np.append(predicted, 1e5))
+    assert found.high - found.low > 0.4

@@ -39,6 +39,8 @@ class _Test(NamedTuple):
     p_value: float
     # From a confidence level to how far the interval reaches below the difference, and above it.
     reach: Callable[[Level], tuple[float, float]]
+    # Where another test gave the p-value, that one.
+    deciding: "_Test | None" = None
 
 
 def _difference(value: float, other: float) -> float:
@@ -55,7 +57,7 @@ def _decided_by(test: _Test, of_means: _Test | str | None) -> _Test:
 
     On its own scale, one large row moves the value and its influence alike, and so alone would seem significant.
     """
-    return test._replace(p_value=of_means.p_value) if isinstance(of_means, _Test) else test
+    return test._replace(p_value=of_means.p_value, deciding=of_means) if isinstance(of_means, _Test) else test
 
 
 def _symmetric(method: str, se: float, p_value: Any, spread: float, freedom: float | None) -> _Test:
@@ -151,7 +153,9 @@ class Comparer:
         for row, test in zip(rows, tests.values(), strict=True):
             row["detectable"], row["cases_needed"] = math.nan, None
             if isinstance(test, _Test) and row["p_adjusted"] > 1 - self.design.level.confidence:
-                self._add_what_would_settle(row, test, self.design.level.among(among[row["model"]]))
+                self._add_what_would_settle(
+                    row, test.deciding or test, self.design.level.among(among[row["model"]])
+                )
         return rows
 
     def _add_what_would_settle(self, row: Comparison, test: _Test, level: Level) -> None:
@@ -253,7 +257,7 @@ class Comparer:
         )
         if isinstance(test, str) or self.is_wald:
             return test
-        if of_means := self._of_means(metric, model, baseline, design):
+        if of_means := self._of_means(metric, model, baseline, difference, design):
             return _decided_by(test, of_means)
         if design.inflation != 1 or not part == other_part == "all":
             return test
@@ -261,17 +265,19 @@ class Comparer:
         exact = self.evaluators[model].permutation_test(position, self.pooled[model], metric)
         return test if exact is None else test._replace(method="permutation test", p_value=exact)
 
-    def _of_means(self, metric: Metric, model: str, baseline: str, design: Design) -> _Test | str | None:
-        """The test of the mean losses behind a root or a ratio; None for any other metric."""
+    def _of_means(
+        self, metric: Metric, model: str, baseline: str, difference: float, design: Design
+    ) -> _Test | str | None:
+        """The test of the mean losses behind a root or a ratio, on the metric's scale; None for any other metric."""
         found: Any = [self.pooled[name].find(metric) for name in (model, baseline)]
         ours, theirs = (family.as_mean(metric) for family, _ in found)
-        if not (ours and theirs):
+        if not (ours and theirs and difference and (gap := _gap(ours, theirs))):
             return None
         totals = [self.pooled[name].slices.unit_totals(1, pooled=True) for name in (model, baseline)]
         for family, each in zip((ours, theirs), totals, strict=True):
             family.add_influence(metric, each, np.ones(1))
         variance = float(totals[0].reduce(squares, minus=totals[1])[0, 0] * self._unbiased)
-        return self._tested(metric, baseline, _gap(ours, theirs), variance, design)
+        return self._tested(metric, baseline, difference, variance * (difference / gap) ** 2, design)
 
     def _variance(self, metric: Metric, model: str, baseline: str, shared: dict[bytes, UnitTotals]) -> float:
         by_model = self.by_fold if self.by_fold and metric.goes_by_fold_mean else self.pooled

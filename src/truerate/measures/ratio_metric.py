@@ -1,5 +1,6 @@
 """A metric that sets the mean of a loss against the mean of something else about the same rows."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,9 @@ import numpy as np
 from truerate.engine.batch import Array
 from truerate.measures.mean_metric import Loss, LossSums, MeanMetric
 from truerate.stats import intervals
+
+# On the log scale. An end that has moved a hundredfold says all there is to say, and stays finite.
+_MOST_WIDENING = math.log(100)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,13 +53,19 @@ class RatioMetric(MeanMetric):
     def widening(self, sums: LossSums, size: Array) -> tuple[Array, Array]:
         """What the standard error is multiplied by, below the ratio and above it."""
         # A ratio of two skewed means: the variance itself rests on the few largest losses.
-        return 1 + 3 / size, 1 + 3 / size
+        # And a row that carries the denominator draws the ratio to its own, which hides its influence.
+        leverage = sums.powers[self.denominator][1, 2] / np.square(sums.totals[self.denominator])
+        factor = np.fmax(1 + 3 / size, 1 / np.maximum(1 - leverage, 1e-9))
+        return factor, factor
 
     def interval(
         self, sums: LossSums, value: Array, se: Array, skew: Array, critical: Array, size: Array
     ) -> tuple[intervals.Ends, str]:
         ratio = 1 - value if self.is_skill else value
-        down, up = (np.exp(critical * se * factor / ratio) for factor in self.widening(sums, size))
+        reach = critical * se / ratio
+        down, up = (
+            np.exp(np.minimum(reach * by, reach + _MOST_WIDENING)) for by in self.widening(sums, size)
+        )
         low, high = (np.where(ratio == 0, 0.0, end) for end in (ratio / down, ratio * up))
         if self.worst_row is not None:
             # The sample may lack the rare, costly rows altogether, so there is room for about two of them.

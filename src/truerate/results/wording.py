@@ -107,6 +107,8 @@ def with_ends(value: float, low: float, high: float) -> tuple[str, str]:
     decimals = _decimals(max((abs(x) for x in (value, low, high) if math.isfinite(x)), default=0.0))
     if 0 < high - low < math.inf:
         decimals = max(decimals, min(-math.floor(math.log10((high - low) / 4)), decimals + 3))
+        # One far end must not round the value away.
+        decimals = max(decimals, _decimals(max(abs(value), min(high - value, value - low))) - 1)
     return number(value, decimals), f"{number(low, decimals)} to {number(high, decimals)}"
 
 

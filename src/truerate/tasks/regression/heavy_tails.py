@@ -14,7 +14,7 @@ from truerate.measures.ratio_metric import RatioMetric
 from truerate.stats.intervals import Ends
 
 # Both were chosen by simulation, on log-normal, gamma and zero-inflated outcomes.
-_ROW_FACTOR, _RATIO_FACTOR = 20, 4
+_ROW_FACTOR, _RATIO_FACTOR = 20, 3.5
 
 
 def _relative_covariance(sums: LossSums, first: Loss, second: Loss) -> Array:
