@@ -108,8 +108,8 @@ class SegmentColumn:
         slices = self.rows.split(lambda batch: place.take(batch.segments[column]), rest + 1)
         each_of_two = replace(self.design, level=self.design.level.among(2))
         for model in dict.fromkeys(row["model"] for row in worse):
-            if signs := evaluators[model].signs_of_fault(slices, each_of_two):
-                found = causes(*signs)
+            if checks := evaluators[model].calibration_checks(slices, each_of_two):
+                found = causes(*checks)
                 for row in worse:
                     row["cause"] = (
                         found[place[codes[row["segment"]]]] if row["model"] == model else row["cause"]

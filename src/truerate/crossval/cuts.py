@@ -5,7 +5,7 @@ from typing import Any
 
 from truerate.crossval.answers import Fitted
 from truerate.options import ReportOptions
-from truerate.tasks.binary.criteria import at_stake
+from truerate.tasks.binary.criteria import cost_or_profit
 from truerate.tasks.binary.model_thresholds import as_mapping
 
 
@@ -28,7 +28,7 @@ def with_own_thresholds(
         if len(found) == len(fitted) and any(each.is_own for each in found):
             *values, of_training[name] = (each.value for each in found)
             given[name] = dict(zip(folds, values, strict=True)) if len(set(values)) > 1 else found[0].value
-        elif fitted[0].response == "decision_function" and at_stake(options) is None:
+        elif fitted[0].response == "decision_function" and cost_or_profit(options) is None:
             given[name] = 0.0
     first = next(iter(given.values()), None)
     if alone and isinstance(first, float) and all(given.get(name) == first for name in scored):

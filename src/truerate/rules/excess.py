@@ -13,9 +13,9 @@ from truerate.stats.significance import two_sided
 FEWEST_UNITS = 10
 
 
-def strata_of(outlook: Array, units: int) -> Array:
-    """Codes for strata of similar `RowLosses.outlook`, as narrow as the rows allow. Equal values share one."""
-    order, ordered = falling_order(np.ascontiguousarray(outlook))
+def strata_of(expectation: Array, units: int) -> Array:
+    """Codes for strata of similar `RowLosses.expectation`, as narrow as the rows allow. Equal values share one."""
+    order, ordered = falling_order(np.ascontiguousarray(expectation))
     marks = ordered[:: math.ceil(len(ordered) / math.sqrt(units / 2))]
     tied = marks[1:][marks[1:] == marks[:-1]]
     borders = np.union1d(np.searchsorted(-ordered, -marks), np.searchsorted(-ordered, -tied, "right"))

@@ -32,7 +32,9 @@ class SampleLosses:
 
     @classmethod
     def of(cls, sample: Sample, losses: RowLosses) -> "SampleLosses":
-        return cls(sample, losses.searched[sample.rows], strata_of(losses.outlook[sample.rows], sample.units))
+        return cls(
+            sample, losses.searched[sample.rows], strata_of(losses.expectation[sample.rows], sample.units)
+        )
 
     def p_value(self, inside: Array, among: Array) -> float:
         """The loss must be higher than among like predictions, and than the mix of classes explains."""

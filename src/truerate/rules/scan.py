@@ -48,7 +48,7 @@ class Scan:
 
     def worst(self, losses: RowLosses) -> Scanned | None:
         binned, count = self.binned, len(self.rows)
-        strata = strata_of(losses.outlook[self.rows], count)
+        strata = strata_of(losses.expectation[self.rows], count)
         excess = losses.searched[self.rows].astype(float)
         # The variance of each candidate's sum of excess, over all shuffles.
         variance = np.zeros(2 * binned.bins)

@@ -59,7 +59,7 @@ class RowLosses(NamedTuple):
     shown: Array
     searched: Array
     # What the model expects of each row, such as its prediction. A loss is compared among rows alike in this.
-    outlook: Array
+    expectation: Array
 
 
 @dataclass
@@ -142,7 +142,7 @@ class Evaluator:
         """The metrics that segments are tested on beside the ranking metric."""
         return []
 
-    def signs_of_fault(self, slices: Slices, design: Design) -> list[Measured]:
+    def calibration_checks(self, slices: Slices, design: Design) -> list[Measured]:
         """For a model of probabilities: its loss beyond what it expects, its mean residual, and its loss."""
         return []
 

@@ -57,7 +57,7 @@ def best(metric: CountMetric, parameters: Parameters) -> Criterion:
     return Criterion(f"best:{metric.id}", metric, parameters)
 
 
-def at_stake(options: ReportOptions) -> CountMetric | None:
+def cost_or_profit(options: ReportOptions) -> CountMetric | None:
     """Cost or profit, where amounts are given. With both kinds it is cost, unless another option names profit."""
     if options.revenue is None:
         return None if options.cost_fn is None else COUNTS["cost"]

@@ -27,7 +27,7 @@ from truerate.tasks.binary import permutation
 from truerate.tasks.binary.amount_curve import AmountTuning, mean_amounts
 from truerate.tasks.binary.amounts import Amounts, by_case
 from truerate.tasks.binary.budget import Budget
-from truerate.tasks.binary.criteria import Criterion, at_stake, best, parse_threshold
+from truerate.tasks.binary.criteria import Criterion, best, cost_or_profit, parse_threshold
 from truerate.tasks.binary.decision_curve import decision_rows
 from truerate.tasks.binary.direction import Scores, lower_is_positive, turned, turned_rows
 from truerate.tasks.binary.labels import LabelEvaluator
@@ -194,7 +194,7 @@ class ScoreEvaluator(LabelEvaluator):
             self.by_fold = tuple(map(self._turned, own)) if len(own) > 1 else ()
             return self._turned(sum(own) / len(own))
         choice = parse_threshold(
-            None if by_model else self.options.threshold, self.parameters, at_stake(self.options)
+            None if by_model else self.options.threshold, self.parameters, cost_or_profit(self.options)
         )
         assert not isinstance(choice, Budget)
         if isinstance(choice, float):
@@ -325,7 +325,7 @@ class ScoreEvaluator(LabelEvaluator):
 
     def row_losses(self, batch: Batch) -> RowLosses:
         losses = super().row_losses(batch)
-        return losses._replace(outlook=turned(losses.outlook, self.scores.negated))
+        return losses._replace(expectation=turned(losses.expectation, self.scores.negated))
 
     def permutation_test(self, other: int, results: ModelMetrics, metric: Metric) -> float | None:
         # It swaps single rows, which in blocks of time are not independent.
@@ -370,7 +370,7 @@ class ScoreEvaluator(LabelEvaluator):
             "metric": None,
         }
         row |= dict.fromkeys(("value", "cross_fitted", "near_low", "near_high", "at_half"), math.nan)
-        if goal := tuning.criterion.goal if tuning else at_stake(self.options):
+        if goal := tuning.criterion.goal if tuning else cost_or_profit(self.options):
             each = found.results[goal]
             row |= {"metric": goal.id, "value": each.value[0]}
             row["cross_fitted"] = next((m.value[0] for m in found.cross_fitted if m.metric is goal), math.nan)

@@ -21,7 +21,7 @@ from truerate.results.wording import finding
 from truerate.tasks.binary.budget import Budget, parse_budget
 from truerate.tasks.binary.budget_evaluator import BudgetEvaluator
 from truerate.tasks.binary.charts import BINARY_CHARTS
-from truerate.tasks.binary.criteria import Criterion, at_stake, parse_threshold
+from truerate.tasks.binary.criteria import Criterion, cost_or_profit, parse_threshold
 from truerate.tasks.binary.findings import helpful_range, operating_point, peak_profit
 from truerate.tasks.binary.labels import LabelEvaluator
 from truerate.tasks.binary.model_thresholds import as_mapping, thresholds_by_model
@@ -88,12 +88,12 @@ class Binary(Classification):
         )
 
     def asked_metric(self, layout: Layout, options: ReportOptions) -> Metric | None:
-        return at_stake(options) or (COUNTS["recall"] if parse_budget(options.threshold) else None)
+        return cost_or_profit(options) or (COUNTS["recall"] if parse_budget(options.threshold) else None)
 
     def _threshold(self, layout: Layout, options: ReportOptions) -> float | Criterion | Budget | None:
         by_model = thresholds_by_model(options.threshold, layout)
         return parse_threshold(
-            None if by_model else options.threshold, parameters_of(options), at_stake(options)
+            None if by_model else options.threshold, parameters_of(options), cost_or_profit(options)
         )
 
     def check(self, layout: Layout, options: ReportOptions) -> None:

@@ -32,7 +32,7 @@ from truerate.tasks.classification.expected import (
     expected_mean,
     line_through,
 )
-from truerate.tasks.classification.probabilities import SIGNS_OF_FAULT, ProbabilityRows, explain_infinite
+from truerate.tasks.classification.probabilities import CALIBRATION_CHECKS, ProbabilityRows, explain_infinite
 from truerate.tasks.evaluator import Evaluator, RowLosses, Work, no_model_levels
 
 
@@ -98,9 +98,9 @@ class ClassEvaluator(Evaluator):
         weights = self.class_weights(results)[0]
         return (weights / weights.sum())[1 if self.layout.models[self.model].kind == "score" else ...]
 
-    def signs_of_fault(self, slices: Slices, design: Design) -> list[Measured]:
+    def calibration_checks(self, slices: Slices, design: Design) -> list[Measured]:
         view = partial(self.rows, self.model, self.options, None)
-        return Means(slices, view, SIGNS_OF_FAULT, design).measured if self.has_probabilities else []
+        return Means(slices, view, CALIBRATION_CHECKS, design).measured if self.has_probabilities else []
 
     def score_bins(self, reference: Slices) -> Bins:
         """Predicted labels are binned by class, and rows of several probabilities by the greatest."""
@@ -188,14 +188,14 @@ class ClassEvaluator(Evaluator):
         floors = _FLOOR * np.where(sizes > 0, sizes / sizes.sum(), 1.0)
         true_probability = losses.true_class_probability(actual, prediction)
         bounded = losses.surprise(np.maximum(true_probability, floors[classes]), None)
-        means, outlook = class_means(bounded), prediction
+        means, expectation = class_means(bounded), prediction
         if prediction.ndim == 2:
             # The loss that the model itself expects.
-            outlook = (prediction * (losses.surprise(np.maximum(prediction, floors), None) - means)).sum(
+            expectation = (prediction * (losses.surprise(np.maximum(prediction, floors), None) - means)).sum(
                 axis=1
             )
         metric, shown = "log_loss", losses.surprise(true_probability, self.options.clip)
         if not np.isfinite(shown).all():
             squared = losses.squared_shortfall if prediction.ndim == 1 else losses.brier_over_classes
             metric, shown = "brier", squared(actual, prediction)
-        return RowLosses(metric, shown, bounded - means[classes], outlook)
+        return RowLosses(metric, shown, bounded - means[classes], expectation)

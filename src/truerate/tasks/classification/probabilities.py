@@ -101,7 +101,7 @@ def _residual(rows: ProbabilityRows) -> Array:
     return (losses.likeliest(rows.batch, rows.predicted) == rows.actual) - likeliest
 
 
-SIGNS_OF_FAULT = [
+CALIBRATION_CHECKS = [
     MeanMetric("", "", "", "", ANY, loss=loss) for loss in (_beyond_expected, _residual, _brier)
 ]
 
