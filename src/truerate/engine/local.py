@@ -201,6 +201,12 @@ class LocalSortedRows:
         return [[next(results) for _ in runs] for runs in self._slices]
 
 
+def _aligned(rows: int, columns: int) -> Array:
+    """An empty matrix that starts on a cache line, or rows would straddle two and cost two trips to memory."""
+    values = np.empty(rows * columns + 8)
+    return values[-values.ctypes.data % 64 // 8 :][: rows * columns].reshape(rows, columns)
+
+
 def _scatter(columns: list[Array], target: Array, rows: Array) -> None:
     if len(columns) == 1:
         target[:, 0][rows] = columns[0]
@@ -230,7 +236,7 @@ class LocalUnitTotals:
         summarise: RunSummary | None = None,
     ) -> list[list[Array]]:
         # Writing to scattered places is several times faster than adding to them.
-        ranked = np.empty((self._slices.rows, self._outputs)) if self._spare is None else self._spare
+        ranked = _aligned(self._slices.rows, self._outputs) if self._spare is None else self._spare
 
         def write(index: int, run: SortedRun) -> Array:
             outputs = [*influence(index, run)]
