@@ -68,8 +68,8 @@ class _Ranking:
     def __init__(self, inner: SortedRows) -> None:
         self.inner, self.totals = inner, inner.totals
 
-    def map(self, visit: Callable[[int, SortedRun], T]) -> list[list[T]]:
-        return self.inner.map(partial(_untagged, visit))
+    def map(self, visit: Callable[[int, SortedRun], T], *, is_lookup: bool = False) -> list[list[T]]:
+        return self.inner.map(partial(_untagged, visit), is_lookup=is_lookup)
 
 
 @dataclass

@@ -184,10 +184,10 @@ class LocalSortedRows:
         thread_map(lambda job: job[1].totals, self._jobs, self._rows)
         self.totals = np.array([stack(runs) for runs in slices])
         # The share of the rows that a pass reads. Without weights, ties or row order, it reads only the positives.
-        are_plain = all(run.is_plain and run.origin is None for _, run in self._jobs)
-        self._touched = self.totals[:, 0].sum() / max(self._rows, 1) if are_plain else 1.0
+        self._are_plain = all(run.is_plain and run.origin is None for _, run in self._jobs)
+        self._touched = self.totals[:, 0].sum() / max(self._rows, 1) if self._are_plain else 1.0
 
-    def map(self, visit: Callable[[int, SortedRun], T]) -> list[list[T]]:
+    def map(self, visit: Callable[[int, SortedRun], T], *, is_lookup: bool = False) -> list[list[T]]:
         def visited(job: tuple[int, SortedRun]) -> T:
             index, run = job
             if self._rows <= _CACHED_ROWS:
@@ -197,7 +197,9 @@ class LocalSortedRows:
                 _ = run.steps
             return visit(index, copy(run))
 
-        results = iter(thread_map(visited, self._jobs, self._rows, self._touched))
+        # Plain runs need no sums to be looked up in, so threads would only wait for each other.
+        touched = 0.0 if is_lookup and self._are_plain else self._touched
+        results = iter(thread_map(visited, self._jobs, self._rows, touched))
         return [[next(results) for _ in runs] for runs in self._slices]
 
 

@@ -45,10 +45,11 @@ class SortedRows(Protocol):
     # Slices by two: the weight of the positives and of the negatives.
     totals: Array
 
-    def map(self, visit: "Callable[[int, SortedRun], T]") -> list[list[T]]:
+    def map(self, visit: "Callable[[int, SortedRun], T]", *, is_lookup: bool = False) -> list[list[T]]:
         """For each slice, `visit(slice, run)` of its runs from the top down.
 
-        Every call sees the same runs, and no run splits a tie.
+        Every call sees the same runs, and no run splits a tie. `is_lookup` says that `visit` only searches
+        them at a few scores.
         """
 
 

@@ -76,7 +76,7 @@ class SparkSortedRows:
             through[index] += sums
         self.totals = through[:, :2].copy()
 
-    def map(self, visit: Callable[[int, SortedRun], T]) -> list[list[T]]:
+    def map(self, visit: Callable[[int, SortedRun], T], *, is_lookup: bool = False) -> list[list[T]]:
         def work(_: int, items: Iterator[CachedRun]) -> Iterator[tuple[int, T]]:
             return ((held.slice, visit(held.slice, held.run)) for held in items)
 

@@ -84,7 +84,8 @@ def decision_rows(
     ranking, design = ranked.ranking, cast(Design, ranked.design)
     # As everywhere, a float32 score of 0.7 reaches a threshold of 0.7.
     precision = np.result_type(*rows.reduce(partial(_precision, scores), operator.or_)[0])
-    sums = np.sum(ranking.map(partial(_above, THRESHOLDS.astype(precision).astype(float)))[0], axis=0)
+    above = partial(_above, THRESHOLDS.astype(precision).astype(float))
+    sums = np.sum(ranking.map(above, is_lookup=True)[0], axis=0)
     flagged, totals = sums[..., :-1], sums[..., -1:]
     # Weight and squared weight, by cell, by threshold.
     cells, total = np.concatenate([flagged, np.maximum(totals - flagged, 0.0)], axis=1), totals[0].sum()

@@ -231,7 +231,7 @@ class ScoreEvaluator(LabelEvaluator):
 
     def measure_all(self, rows: Slices, design: Design, *, keep_row_order: bool) -> Evaluation:
         self._sorted = ranked = self._ranked(Work(rows, design, self.metrics, True, keep_row_order))
-        scores_extent = np.array(extent(np.ravel(ranked.ranking.map(_ends)[0])))
+        scores_extent = np.array(extent(np.ravel(ranked.ranking.map(_ends, is_lookup=True)[0])))
         self._drop_unless_probabilities(scores_extent)
         choice, tuning = self._choice(rows, scores_extent), None
         edges = score_edges(

@@ -174,7 +174,7 @@ def add_next_scores(ranking: SortedRows, rows: list[Record]) -> None:
     Where weights hide them, a curve's points also get their numbers of rows.
     """
     thresholds = np.array([row["threshold"] for row in rows], dtype=float)
-    below, reaching = zip(*ranking.map(partial(_next_scores, thresholds))[0], strict=True)
+    below, reaching = zip(*ranking.map(partial(_next_scores, thresholds), is_lookup=True)[0], strict=True)
     for row, score in zip(rows, np.max(below, axis=0).tolist(), strict=True):
         row["below"] = score
     if reaching[0] is not None:

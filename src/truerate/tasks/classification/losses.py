@@ -50,7 +50,7 @@ def _likeliest_column(probabilities: Array) -> Array:
 def passes(batch: Batch, prediction: Array, true_probability: Array, state_threshold: float) -> Array:
     is_right = likeliest(batch, prediction) == batch.actual
     # The likeliest class's probability is always above 0.
-    return (is_right & (true_probability > state_threshold) if state_threshold else is_right).astype(float)
+    return is_right & (true_probability > state_threshold) if state_threshold else is_right
 
 
 def in_top(probabilities: Array, true_probability: Array, k: int) -> Array:

@@ -17,16 +17,6 @@ from truerate.measures.means import Means, mean_values
 from truerate.stats.design import Design
 
 
-def _power_sums(batch: Batch, highest: int) -> Array:
-    """Every power of 0 or 1 is itself, so without weights those only need counting."""
-    if batch.mass() is not None or any(each.dtype != bool for each in batch.predictions):
-        powers = PowerSums(batch)
-        return np.array([powers.of(each.astype(float, copy=False), highest) for each in batch.predictions])
-    sums = np.full((len(batch.predictions), 3, 4), float(len(batch)))
-    sums[..., 1:] = np.array([*map(np.count_nonzero, batch.predictions)])[:, None, None]
-    return sums
-
-
 class AllModels(Means):
     """For all the rows as one slice. Its arrays have an entry for each model, where `Means` has one for each slice."""
 
@@ -36,7 +26,11 @@ class AllModels(Means):
         self.slices, self.metrics, self.needed = slices, metrics, [metrics[0].loss]
         (loss,), results, mass = self.needed, batch.predictions, batch.mass()
         highest = 2 if metrics[0].counting else 3
-        powers = np.moveaxis(_power_sums(batch, highest), 0, -1)
+        of = PowerSums(batch).of
+        tables = [
+            of(each if each.dtype == bool else each.astype(float, copy=False), highest) for each in results
+        ]
+        powers = np.stack(tables, axis=-1)
         self.sums = LossSums(
             {loss: powers}, {loss: powers[0, 1]}, powers[0, 0], np.full(len(results), batch.rows)
         )
