@@ -131,7 +131,7 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Amounts:
-    """Outcomes with a long tail, such as prices, claims and waits. The last two played no part in choosing methods."""
+    """Outcomes with a long tail. The Weibull and negative binomial ones played no part in choosing the methods."""
 
     shape: str
 

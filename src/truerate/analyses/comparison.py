@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truerate.engine.passes import UnitTotals
+from truerate.engine.batch import Array
+from truerate.engine.passes import Slices, UnitTotals
 from truerate.engine.threads import lazy
 from truerate.engine.units import squares, squares_and_cubes
 from truerate.errors import InputError
@@ -46,6 +47,13 @@ class _Test(NamedTuple):
 def _difference(value: float, other: float) -> float:
     """0 where they differ by rounding alone, which a paired test could otherwise find significant."""
     return 0.0 if abs(value - other) < 1e-13 * abs(value) else value - other
+
+
+def _influence(slices: Slices, family: Family, metric: Metric, scale: Array | None = None) -> UnitTotals:
+    """A metric's influence values by unit. Several slices each need their `scale`."""
+    totals = slices.unit_totals(1, pooled=True)
+    family.add_influence(metric, totals, np.ones(1) if scale is None else scale)
+    return totals
 
 
 def _gap(ours: Family, theirs: Family) -> float:
@@ -191,12 +199,11 @@ class Comparer:
         self, metric: Metric, model: str, difference: float, own: Family, constant: Family, design: Design
     ) -> _Test | str | None:
         """None where the constant's score does not depend on the rows."""
-        theirs, ours = (self.pooled[model].slices.unit_totals(1, pooled=True) for _ in range(2))
-        constant.add_influence(metric, theirs, np.ones(1))
+        slices = self.pooled[model].slices
+        theirs = _influence(slices, constant, metric)
         if not theirs.reduce(squares)[0, 0] > 1e-24:
             return None
-        own.add_influence(metric, ours, np.ones(1))
-        second, third = ours.reduce(squares_and_cubes, minus=theirs)[0, 0]
+        second, third = _influence(slices, own, metric).reduce(squares_and_cubes, minus=theirs)[0, 0]
         # A few rare outcomes bring most of a model's gain in a loss, which skews the difference.
         skew = 0.0 if metric.counting or not second > 0 else third / second**1.5
         return self._tested(metric, model, difference, float(second * self._unbiased), design, skew)
@@ -273,10 +280,9 @@ class Comparer:
         ours, theirs = (family.as_mean(metric) for family, _ in found)
         if not (ours and theirs and difference and (gap := _gap(ours, theirs))):
             return None
-        totals = [self.pooled[name].slices.unit_totals(1, pooled=True) for name in (model, baseline)]
-        for family, each in zip((ours, theirs), totals, strict=True):
-            family.add_influence(metric, each, np.ones(1))
-        variance = float(totals[0].reduce(squares, minus=totals[1])[0, 0] * self._unbiased)
+        own = _influence(self.pooled[model].slices, ours, metric)
+        other = _influence(self.pooled[baseline].slices, theirs, metric)
+        variance = float(own.reduce(squares, minus=other)[0, 0] * self._unbiased)
         return self._tested(metric, baseline, difference, variance * (difference / gap) ** 2, design)
 
     def _variance(self, metric: Metric, model: str, baseline: str, shared: dict[bytes, UnitTotals]) -> float:
@@ -290,8 +296,7 @@ class Comparer:
         defined = ~np.isnan(found[0][1].value + found[1][1].value)
 
         def influence(name: str, family: Any) -> UnitTotals:
-            totals = by_model[name].slices.unit_totals(1, pooled=True)
-            family.add_influence(metric, totals, defined / defined.sum())
+            totals = _influence(by_model[name].slices, family, metric, defined / defined.sum())
             family.release()
             return totals
 

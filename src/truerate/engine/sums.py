@@ -80,12 +80,11 @@ class PowerSums:
     def of(self, x: Array, highest: int, known: tuple[Array, Array] | None = None) -> Array:
         """The table up to a highest power. `known` is the square of `x` and its table, if those are at hand."""
         masses, sums = self._masses, np.zeros((3, 4))
-        if x.dtype == bool:
-            if masses[0] is None:
-                # Every power of 0 or 1 is itself, so those only need counting.
-                sums[:, 0], sums[:, 1:] = len(x), np.count_nonzero(x)
-                return sums
-            x = x.astype(float)
+        if x.dtype == bool and masses[0] is None:
+            # Every power of 0 or 1 is itself, so those only need counting.
+            sums[:, 0], sums[:, 1:] = len(x), np.count_nonzero(x)
+            return sums
+        x = x.astype(float, copy=False)
         needs_square = highest > 2 or (highest > 1 and masses[0] is not None)
         square = known[0] if known else np.square(x) if needs_square else None
         for j, mass in enumerate(masses[:highest]):

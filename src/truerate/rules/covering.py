@@ -58,10 +58,10 @@ def find(
     exact = Exact(positive, options.g, least_rows)
     binned = BinnedTable(frame, rows, options, categorical=categorical, exact=exact, groups=groups)
     search = BeamSearch(binned, options.max_conditions, options.beam)
-    counts = ClassCounts(binned, int(np.count_nonzero(positive)))
+    counts, positives = ClassCounts(binned, int(np.count_nonzero(positive))), packed(positive)
 
     def rules(g: float, start: Rule | None = None) -> list[Found]:
-        return list(_Covering(counts, packed(positive), g, least_rows).rules(search, options.top, start))
+        return list(_Covering(counts, positives, g, least_rows).rules(search, options.top, start))
 
     by_g = {g: rules(g) for g in options.g}
     # A search for a later rule, or for another g, may come upon a better first rule.

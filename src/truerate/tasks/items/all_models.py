@@ -26,11 +26,8 @@ class AllModels(Means):
         self.slices, self.metrics, self.needed = slices, metrics, [metrics[0].loss]
         (loss,), results, mass = self.needed, batch.predictions, batch.mass()
         highest = 2 if metrics[0].counting else 3
-        of = PowerSums(batch).of
-        tables = [
-            of(each if each.dtype == bool else each.astype(float, copy=False), highest) for each in results
-        ]
-        powers = np.stack(tables, axis=-1)
+        of_batch = PowerSums(batch)
+        powers = np.stack([of_batch.of(each, highest) for each in results], axis=-1)
         self.sums = LossSums(
             {loss: powers}, {loss: powers[0, 1]}, powers[0, 0], np.full(len(results), batch.rows)
         )

@@ -13,6 +13,7 @@ from truerate.engine.batch import Array
 from truerate.engine.threads import lazy
 from truerate.measures.mean_metric import Loss, MeanMetric, Rows
 from truerate.measures.metric import ANY, FROM_ZERO, LOWER, NEITHER
+from truerate.tasks.evaluator import at_constant
 from truerate.tasks.regression.heavy_tails import SignedMean, VarianceRatio, unseen_square
 from truerate.tasks.regression.median import MEDIAN_ERROR
 
@@ -43,10 +44,9 @@ class ErrorRows(Rows):
         return np.square(self.error)
 
     @lazy
-    def at_mean(self) -> "ErrorRows":
-        rows = ErrorRows(0, self.options, self.summary, self.index, self.batch)
-        rows.predicted = np.broadcast_to(self.summary[self.index], self.predicted.shape)
-        return rows
+    def at_mean(self) -> Rows:
+        view = partial(ErrorRows, 0, self.options, self.summary)
+        return at_constant(view, self.summary[self.index], self.index, self.batch)
 
 
 @dataclass(frozen=True)
